@@ -1,0 +1,1 @@
+"""The log: writing, chaining, querying, exporting and pruning."""

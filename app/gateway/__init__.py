@@ -1,0 +1,1 @@
+"""The call path, the catalog, confirmations and changes to policy."""

@@ -1,0 +1,1 @@
+"""Who is asking: staff and their sessions, agents' keys, and users."""

@@ -1,0 +1,178 @@
+"""The `sources` section of the policy document."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from .fields import HeaderName, Location, Patterns, Restriction, Strict, Url, Words, is_url
+
+UPLOAD = "upload:"  # Followed by the digest of a description that was uploaded in the console.
+CREDENTIALS = ("headers", "query", "basic_auth", "oauth_client")
+
+
+class BasicAuth(Strict):
+    username: str
+    password: str = ""
+
+
+class OAuthClient(Strict):
+    token_url: Url
+    client_id: str
+    client_secret: str
+    scope: str = ""
+    audience: str = ""
+
+
+class SourceConfig(Strict):
+    kind: str
+    methods: Restriction | None = None
+    page_limit: int = Field(25, gt=0)
+    timeout: float | None = Field(None, gt=0, le=3600)
+    personal_fields: Patterns = []
+    categories: dict[str, Words] = {}
+    rights: Literal["inferred", "downstream"] = "inferred"
+    prefix: bool = True
+    paused: bool = False
+
+    @property
+    def location(self) -> str:
+        """Where the tools are described: a path, a URL, an upload or a command."""
+        raise NotImplementedError
+
+    @property
+    def upstream(self) -> str | None:
+        """The URL that calls go to, if the policy names one."""
+        return None
+
+    @property
+    def in_process(self) -> bool:
+        return False
+
+    @property
+    def remote(self) -> bool:
+        """Whether someone else can change the tools, so that changes wait for review."""
+        return is_url(self.location)
+
+    @property
+    def file_only(self) -> bool:
+        """Whether the source runs code on this machine or reads its files."""
+        return self.in_process or not (is_url(self.location) or self.location.startswith(UPLOAD))
+
+    @property
+    def learns_account(self) -> bool:
+        return self.in_process
+
+
+class HttpConfig(SourceConfig):
+    """What every source that may be reached over HTTP shares."""
+
+    headers: dict[HeaderName, str] = {}
+    query: dict[str, str] = {}
+    basic_auth: BasicAuth | None = None
+    oauth_client: OAuthClient | None = None
+    user_header: HeaderName | None = None
+    account_header: HeaderName | None = None
+    user_credential_header: HeaderName | None = None
+
+    @property
+    def learns_account(self) -> bool:
+        return self.in_process or self.account_header is not None
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        told = (*CREDENTIALS, "user_header", "account_header", "user_credential_header")
+        if not self.upstream and (given := [name for name in told if getattr(self, name)]):
+            key = "url" if self.kind == "mcp" else "base_url"
+            raise ValueError(f"{given[0]} needs {key}, the only place that it is ever sent to.")
+        if self.basic_auth and self.oauth_client:
+            raise ValueError("Give basic_auth or oauth_client, not both.")
+        if self.rights == "downstream" and not (
+            self.in_process or self.user_header or self.user_credential_header
+        ):
+            raise ValueError(
+                "rights: downstream leaves the check to the upstream, which must learn the user. "
+                "Set user_header or user_credential_header."
+            )
+        return self
+
+
+class OpenApiConfig(HttpConfig):
+    kind: Literal["openapi"]
+    spec: Location
+    base_url: Url | None = None
+
+    @property
+    def location(self) -> str:
+        return self.spec
+
+    @property
+    def upstream(self) -> str | None:
+        return self.base_url
+
+
+class ManifestConfig(HttpConfig):
+    kind: Literal["manifest"]
+    path: Location
+    base_url: Url | None = None
+    disabled_modules: Words = []
+
+    @property
+    def location(self) -> str:
+        return self.path
+
+    @property
+    def upstream(self) -> str | None:
+        return self.base_url
+
+    @property
+    def in_process(self) -> bool:
+        return self.base_url is None
+
+
+class McpConfig(HttpConfig):
+    kind: Literal["mcp"]
+    url: Url | None = None
+    command: list[str] = []
+    env: dict[str, str] = {}
+    cwd: str | None = None
+    trust_hints: bool = False
+
+    @property
+    def location(self) -> str:
+        return self.url or " ".join(self.command)
+
+    @property
+    def upstream(self) -> str | None:
+        return self.url
+
+    @property
+    def remote(self) -> bool:
+        return True
+
+    @property
+    def file_only(self) -> bool:
+        return bool(self.command)
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if bool(self.url) == bool(self.command):
+            raise ValueError("Give either url or command.")
+        if self.url and (self.env or self.cwd):
+            raise ValueError("env and cwd go with command, not with url.")
+        return self
+
+
+class PythonConfig(SourceConfig):
+    kind: Literal["python"]
+    path: str
+
+    @property
+    def location(self) -> str:
+        return self.path
+
+    @property
+    def in_process(self) -> bool:
+        return True
+
+
+AnySource = Annotated[OpenApiConfig | ManifestConfig | McpConfig | PythonConfig, Field(discriminator="kind")]

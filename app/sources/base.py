@@ -1,0 +1,101 @@
+"""What the gateway asks of every kind of source."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+from ..policy.sources import SourceConfig
+from ..settings import Settings
+from ..tools.definition import Arguments, Definition
+
+ConfigT = TypeVar("ConfigT", bound=SourceConfig, covariant=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """On whose behalf a call is made. Python tools get it as `self.context`."""
+
+    agent: str
+    user: str | None = None
+    account: str | None = None
+    scopes: frozenset[str] = frozenset()
+    is_superuser: bool = False
+    call_id: str = ""
+    traceparent: str | None = None
+    user_credential: str | None = field(default=None, repr=False)  # Sent instead of the shared credentials.
+    if_match: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What an upstream answered. `value` can be encoded as JSON, and depends on `kind`:
+
+    json    the parsed answer, None if it was empty
+    text    a string
+    binary  {"content_type", "encoding": "base64", "data"}
+    mcp     {"content": [blocks]}, with "structuredContent" if the server gave it
+    """
+
+    value: Any
+    kind: Literal["json", "text", "binary", "mcp"] = "json"
+    status: int | None = None
+    etag: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """What a write would do, worked out without doing it."""
+
+    request: str  # The exact request as text, with credentials and secret arguments masked.
+    fields: dict[str, Any]  # The values written, under the names that the record gives them.
+    target: Arguments = field(default_factory=dict)  # The other arguments, which say where to write.
+    replaces: bool = False  # Whether fields left out of the request are lost, as in a PUT.
+    read_with: str | None = None  # The origin of the tool that reads the same record, given `target`.
+    summary: str | None = None  # The tool's own account of the write, if it gives one.
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """The result of discovery."""
+
+    digest: str  # Of the description as read. It changes exactly when the description does.
+    definitions: list[Definition]
+    skipped: list[str] = field(default_factory=list)  # One line for each tool left out, with why.
+    notes: list[str] = field(default_factory=list)  # Anything else that an admin should know.
+    title: str = ""
+
+
+class Source(ABC, Generic[ConfigT]):
+    """One configured source, shared by a worker's threads. Making one does no I/O.
+
+    Every failure is a ToolboothError; it is an UncertainError if a request may have taken effect.
+    """
+
+    def __init__(
+        self, name: str, config: ConfigT, settings: Settings, read_upload: Callable[[str], bytes]
+    ) -> None:
+        self.name = name
+        self.config = config  # With the real values in place of its placeholders.
+        self.settings = settings
+        self.read_upload = read_upload  # Takes a location that starts with `upload:`.
+        self.timeout = config.timeout or settings.upstream_timeout.total_seconds()
+
+    @abstractmethod
+    def discover(self, unless: str | None = None) -> Found | None:
+        """Find the tools. None, with no tools built, if the description's digest is `unless`."""
+
+    @abstractmethod
+    def invoke(self, tool: Definition, arguments: Arguments, context: Context) -> Answer:
+        """Send one request with validated arguments. A request that may have arrived is never repeated."""
+
+    @abstractmethod
+    def plan(self, tool: Definition, arguments: Arguments, context: Context) -> Plan:
+        """Describe a write. It refuses the same arguments that `invoke` would."""
+
+    def secrets(self) -> Collection[str]:
+        """Every spelling of this source's credentials that an upstream could echo."""
+        return ()
+
+    def close(self) -> None:  # noqa: B027
+        """Release connections and child processes."""

@@ -1,0 +1,1 @@
+"""The database, its migrations, and encryption of what must not be read from it."""

@@ -1,0 +1,1 @@
+"""Staff, their sessions and their tokens."""

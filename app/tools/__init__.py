@@ -1,0 +1,1 @@
+"""What a tool is: names, methods, schemas, argument validation, redaction and search."""

@@ -1,1 +1,102 @@
-"""The log and its summaries."""
+"""The log and its summaries. Times are microseconds since 1970, which hash and compare exactly."""
+
+from typing import Annotated
+
+from sqlalchemy import BigInteger, Double, Index, Integer, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from .base import Model
+
+# On SQLite only a key declared as INTEGER is the row's own id, which needs no index.
+Long = Annotated[int, mapped_column(BigInteger().with_variant(Integer, "sqlite"), autoincrement=False)]
+_HAS_CALL = text("call_id IS NOT NULL")
+
+
+class LogEntry(Model):
+    """Ids have no gaps and follow the order of commits. Every call waits for each index, so there is one."""
+
+    __tablename__ = "log_entries"
+    __table_args__ = (Index(None, "call_id", sqlite_where=_HAS_CALL, postgresql_where=_HAS_CALL),)
+
+    id: Mapped[Long] = mapped_column(primary_key=True)
+    at: Mapped[Long]
+    kind: Mapped[str]
+    outcome: Mapped[str]
+    reason: Mapped[str | None]
+    staff: Mapped[str | None]
+    agent: Mapped[str | None]
+    user: Mapped[str | None]
+    account: Mapped[str | None]
+    role: Mapped[str | None]
+    tool: Mapped[str | None]
+    call_id: Mapped[str | None]
+    duration_ms: Mapped[float | None] = mapped_column(Double)
+    revision: Mapped[int | None]
+    detail: Mapped[str | None]  # JSON, kept as the very text that was hashed.
+    arguments: Mapped[str | None]  # Likewise.
+    mac: Mapped[bytes]
+
+
+class LogHead(Model):
+    """One row: both ends of the chain, under a MAC of their own."""
+
+    __tablename__ = "log_head"
+
+    id: Mapped[Long] = mapped_column(primary_key=True)
+    last_id: Mapped[Long]
+    last_at: Mapped[Long]
+    last_mac: Mapped[bytes]
+    pruned_id: Mapped[Long]  # The last entry that was pruned, and its MAC.
+    pruned_mac: Mapped[bytes]
+    former_keys: Mapped[bytes]  # Encrypted, but not `Sealed`: rotation goes through Log.rekey().
+    mac: Mapped[bytes]
+
+
+class LogFold(Model):
+    """One row: the last entry that the three tables below take in."""
+
+    __tablename__ = "log_fold"
+
+    id: Mapped[Long] = mapped_column(primary_key=True)
+    last_id: Mapped[Long]
+
+
+class LogGroup(Model):
+    """Entries that no filter but time and call can tell apart."""
+
+    __tablename__ = "log_groups"
+
+    id: Mapped[Long] = mapped_column(primary_key=True)  # A keyed hash of the rest.
+    kind: Mapped[str]
+    outcome: Mapped[str]
+    reason: Mapped[str | None]
+    staff: Mapped[str | None]
+    agent: Mapped[str | None] = mapped_column(index=True)
+    user: Mapped[str | None]
+    account: Mapped[str | None]
+    role: Mapped[str | None] = mapped_column(index=True)
+    tool: Mapped[str | None]
+    key: Mapped[str | None]
+
+
+class LogMember(Model):
+    __tablename__ = "log_members"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    group_id: Mapped[Long] = mapped_column(primary_key=True)
+    entry_id: Mapped[Long] = mapped_column(primary_key=True)
+    attempts: Mapped[int]  # How many new attempts to call a tool the entry stands for.
+
+
+class LogTally(Model):
+    """Calls in one hour or day, by outcome, duration, tool or agent."""
+
+    __tablename__ = "log_tallies"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    span: Mapped[int] = mapped_column(primary_key=True)  # In seconds.
+    facet: Mapped[str] = mapped_column(primary_key=True)
+    period: Mapped[int] = mapped_column(primary_key=True)  # How many spans after 1970 it starts.
+    name: Mapped[str] = mapped_column(primary_key=True)
+    calls: Mapped[int]
+    refused: Mapped[int]

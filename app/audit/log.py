@@ -1,0 +1,115 @@
+"""Writing to the log."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from sqlalchemy.orm import Session
+
+from ..errors import ToolboothError
+from ..store.store import Store
+from ..store.vault import Vault
+from .chain import Chain
+from .entry import Entry, Kind, Outcome
+from .floods import Floods
+from .rows import Body, body
+
+logger = logging.getLogger(__name__)
+_LOST = Entry(kind=Kind.CHANGE, outcome=Outcome.ERROR, reason="log_unwritable")
+
+
+class _Batch:
+    """Entries that commit together. The thread that brought the first one writes them all."""
+
+    def __init__(self) -> None:
+        self.bodies: list[Body] = []
+        self.failure: str | None = "The write was interrupted."
+        self.unfinished = threading.Lock()  # A plain lock costs a tenth of what an Event does.
+        self.unfinished.acquire()
+
+
+class Log:
+    def __init__(self, store: Store) -> None:
+        self.failure: str | None = None  # Why this worker's last write failed.
+        self._store = store
+        self._largest_arguments = int(store.settings.max_logged_arguments)
+        self._chain = Chain(store)
+        self._floods = Floods()
+        self._joining = threading.Lock()
+        self._committing = threading.Lock()
+        self._open: _Batch | None = None
+
+    def write(self, entry: Entry) -> None:
+        """Returns once the entry is durable. Inside `store.write()`, use `append`."""
+        try:
+            self._write([entry])
+        except ToolboothError:
+            self._floods.add(_LOST)
+            raise
+
+    def append(self, session: Session, *entries: Entry) -> None:
+        """Write in the caller's transaction, so that a change and its entry commit together."""
+        self._chain.append(session.connection(), [body(entry, self._largest_arguments) for entry in entries])
+
+    def count(self, entry: Entry) -> None:
+        """Write the first entry of a flood, and add up the rest. Never raises."""
+        if self._floods.begins(entry):
+            try:
+                self._write([entry])
+            except ToolboothError:
+                self._floods.add(entry)
+
+    def flush(self, *, everything: bool = True) -> None:
+        """Write the counts. Those that cannot be written are kept for the next time."""
+        if counts := self._floods.take(everything=everything):
+            try:
+                self._write([replace(entry, detail={"count": count}) for entry, count in counts])
+            except ToolboothError:
+                for entry, count in counts:
+                    self._floods.add(entry, count)
+
+    def upkeep(self) -> None:
+        """Background work, in short batches. It writes nothing when there is nothing to do."""
+        with suppress(ToolboothError):
+            self.flush(everything=False)
+
+    def rekey(self, session: Session, new_vault: Vault) -> None:
+        """Hand the chain over to a new secret key. After this, only a Log under that key can write."""
+        self._chain.rekey(session.connection(), new_vault)
+
+    def close(self) -> None:
+        self.flush()
+
+    def _write(self, entries: Sequence[Entry]) -> None:
+        bodies = [body(entry, self._largest_arguments) for entry in entries]
+        with self._joining:
+            leads = self._open is None
+            batch = self._open = self._open or _Batch()
+            batch.bodies += bodies
+        if leads:
+            self._commit(batch)
+        else:
+            with batch.unfinished:
+                pass
+        if batch.failure:
+            message = "The log cannot be written just now, and nothing is done unrecorded. Try again shortly."
+            raise ToolboothError(message, "unavailable", private=batch.failure)
+
+    def _commit(self, batch: _Batch) -> None:
+        """The batch stays open to others for as long as the one before it is being written."""
+        with self._committing:
+            with self._joining:
+                self._open = None
+            try:
+                with self._store.database.transaction() as connection:
+                    self._chain.append(connection, batch.bodies)
+                batch.failure = None
+            except Exception as error:  # Whatever it is, everyone in the batch must hear of it.
+                batch.failure = getattr(error, "private", "") or str(error).partition("\n")[0] or repr(error)
+                if batch.failure != self.failure:
+                    logger.error("The log cannot be written, so calls are refused: %s", batch.failure)
+            finally:
+                self.failure = batch.failure
+                batch.unfinished.release()

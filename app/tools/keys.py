@@ -1,0 +1,89 @@
+"""Argument names that every model API accepts."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from .. import jsontext
+from .definition import Schema
+from .normal import normalize
+from .schemas import DEFS
+
+_LENGTH = 64
+_SAFE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+_SIGNS = str.maketrans({"<": "_lt", ">": "_gt"})
+
+
+def is_safe_key(name: str) -> bool:
+    return _SAFE.fullmatch(name) is not None
+
+
+def safe_key(name: str) -> str:
+    """`user-id` is `user_id`, `$filter` is `filter`. Two names may give one key: see `safe_keys`."""
+    if is_safe_key(name):
+        return name
+    plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    key = "_".join(re.findall(r"[A-Za-z0-9]+", plain.translate(_SIGNS)))
+    if not key or len(key) >= _LENGTH:
+        key = f"{key[: _LENGTH - 8] or 'key'}_{jsontext.digest(name)[:6]}"
+    return f"_{key}" if key[0].isdigit() else key
+
+
+def safe_keys(names: Iterable[str]) -> dict[str, str]:
+    """A distinct key for each name, whatever their order. A name that is safe already keeps itself."""
+    keys: dict[str, str] = {}
+    taken: set[str] = set()
+    for name in sorted(set(names), key=lambda name: (not is_safe_key(name), name)):
+        key = safe_key(name)
+        keys[name] = f"{key[: _LENGTH - 7]}_{jsontext.digest(name)[:6]}" if key in taken else key
+        taken.add(keys[name])
+    return keys
+
+
+def rename_keys(schema: Schema) -> tuple[Schema, dict[str, str]]:
+    """The schema with safe argument names, and the real name of each argument that was renamed."""
+    schema = normalize(schema)
+    keys = safe_keys([*schema.get("properties", ()), *schema.get("required", ())])
+    keys = {name: key for name, key in keys.items() if key != name}
+    if not keys:
+        return schema, {}
+    defs = dict(schema.get("$defs", {}))
+    renamed = _Renamer(keys, defs).rename(schema)
+    return {**renamed, "$defs": defs} if defs else renamed, {key: name for name, key in keys.items()}
+
+
+class _Renamer:
+    """Renames in every part that speaks of the arguments as a whole, and nowhere deeper."""
+
+    def __init__(self, keys: dict[str, str], defs: dict[str, Any]) -> None:
+        self.keys = keys
+        self.defs = defs
+
+    def rename(self, schema: Any) -> Any:
+        if not isinstance(schema, dict):
+            return schema
+        return {keyword: self._keyword(keyword, value) for keyword, value in schema.items()}
+
+    def _keyword(self, keyword: str, value: Any) -> Any:
+        match keyword:
+            case "required":
+                return [self.keys.get(name, name) for name in value]
+            case "properties":
+                return {self.keys.get(name, name): each for name, each in value.items()}
+            case "dependentRequired":
+                return {self.keys.get(k, k): self._keyword("required", v) for k, v in value.items()}
+            case "dependentSchemas":
+                return {self.keys.get(name, name): self.rename(each) for name, each in value.items()}
+            case "allOf" | "anyOf" | "oneOf":
+                return [self.rename(each) for each in value]
+            case "not" | "if" | "then" | "else":
+                return self.rename(value)
+            case "$ref":
+                # A copy, since nested values may use the original under their real names.
+                name = value.removeprefix(DEFS)
+                if (copy := f"{name}.renamed") not in self.defs:
+                    self.defs[copy] = True
+                    self.defs[copy] = self.rename(self.defs[name])
+                return DEFS + copy
+        return value

@@ -1,0 +1,51 @@
+"""Checking a call's arguments against the tool's full schema."""
+
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from ..errors import ToolboothError
+from .definition import Arguments, Schema
+from .normal import normalize
+from .schemas import exact, shorten
+
+_MOST_FAULTS = 10
+
+
+def validator(schema: Schema) -> Callable[[Arguments], None]:
+    """Build it once for a tool. Its refusals quote no value that was sent, which may be a secret."""
+    from .keywords import Checker  # jsonschema is slow to import.
+
+    checker = Checker(normalize(schema))
+
+    def validate(arguments: Arguments) -> None:
+        try:
+            faults = [
+                (path, "must be a finite number") for path in islice(_not_finite(arguments), _MOST_FAULTS)
+            ]
+            faults = faults or checker.faults(arguments, _MOST_FAULTS + 1)
+        except RecursionError:
+            faults = [((), "are nested too deeply to be checked")]
+        if faults:
+            texts = [f"{_place(path)} {shorten(text, 400)}" for path, text in faults[:_MOST_FAULTS]]
+            more = "; and more" if len(faults) > _MOST_FAULTS else ""
+            message = f"Invalid arguments: {'; '.join(dict.fromkeys(texts))}{more}."
+            raise ToolboothError(message, "invalid_arguments")
+
+    return validate
+
+
+def _not_finite(value: Any) -> Iterator[tuple[str | int, ...]]:
+    """NaN compares false with every bound, so it would pass them all."""
+    if isinstance(value, dict | list):
+        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+            if not isinstance(each, str | int):
+                yield from ((key, *path) for path in _not_finite(each))
+    elif isinstance(value, float | Decimal) and not exact(value).is_finite():
+        yield ()
+
+
+def _place(path: Sequence[str | int]) -> str:
+    text = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:64]}" for step in path)
+    return f"`{shorten(text.removeprefix('.'), 200)}`" if path else "the arguments"

@@ -1,0 +1,148 @@
+"""Your own password, second step, sessions and tokens."""
+
+import base64
+
+from flask import Blueprint, flash, redirect, render_template, session, url_for
+from flask.typing import ResponseReturnValue
+from flask_login import current_user
+from flask_wtf import FlaskForm
+from wtforms import PasswordField, StringField
+from wtforms.validators import InputRequired
+
+from ..clock import parse_duration
+from ..errors import ToolboothError
+from ..front import current_gateway
+from ..identity import sessions, staff, totp
+from ..identity.tokens import digest_of
+from .access import current_staff, own_account
+from .forms import errors_on
+from .sign_in import CodeForm, NewPasswordForm, admit, visitor
+
+blueprint = Blueprint("account", __name__, url_prefix="/account")
+
+
+class ProofForm(FlaskForm):  # type: ignore[misc]
+    """An unattended browser must not be enough to change how its owner signs in."""
+
+    current = PasswordField(
+        "Current password", [InputRequired()], render_kw={"autocomplete": "current-password"}
+    )
+
+    def is_proven(self) -> bool:
+        if not self.validate_on_submit():
+            return False
+        gateway, name = current_gateway(), current_staff().name
+        try:
+            sessions.check_password(gateway.store, gateway.log, name, self.current.data or "", visitor(name))
+        except ToolboothError as error:
+            self.current.errors = ["That is not your password." if error.status == 401 else error.message]
+        return not self.errors
+
+
+class PasswordForm(ProofForm, NewPasswordForm):
+    pass
+
+
+class TotpForm(ProofForm, CodeForm):
+    pass
+
+
+class TokenForm(FlaskForm):  # type: ignore[misc]
+    expires = StringField(
+        "Expires after", [InputRequired()], default="90d", description="Such as 90d or 12h."
+    )
+
+
+@blueprint.route("", methods=["GET", "POST"])
+@own_account
+def index() -> ResponseReturnValue:
+    gateway, me, form, secret = current_gateway(), current_staff(), TokenForm(), None
+    if form.validate_on_submit():
+        with errors_on(form, "expires"):
+            life = parse_duration(form.expires.data)
+            secret = staff.create_token(gateway.store, gateway.log, me.name, me.name, life)
+    page = render_template("account/index.html", form=form, secret=secret, **credentials_of(me))
+    return page, 400 if form.errors else 200
+
+
+def credentials_of(member: staff.Staff) -> dict[str, object]:
+    """What account/credentials.html shows."""
+    store = current_gateway().store
+    return {
+        "member": member,
+        "sessions": sessions.sessions_of(store, member.name),
+        "this_session": digest_of(current_user.id),
+        "tokens": staff.tokens_of(store, member.name),
+    }
+
+
+@blueprint.route("/password", methods=["GET", "POST"])
+@own_account
+def password() -> ResponseReturnValue:
+    gateway, name, form = current_gateway(), _local_name(), PasswordForm()
+    if form.is_proven():
+        with errors_on(form):
+            changed = staff.set_password(gateway.store, gateway.log, name, form.password.data, name)
+            response = admit(changed, url_for(".index"))
+            flash("Your password is changed, and your other sessions have ended.")
+            return response
+    return render_template("account/password.html", form=form), 400 if form.errors else 200
+
+
+@blueprint.route("/two-step", methods=["GET", "POST"])
+@own_account
+def two_step() -> ResponseReturnValue:
+    return _turn_off() if current_staff().totp_secret else _turn_on()
+
+
+def _turn_on() -> ResponseReturnValue:
+    import segno
+
+    gateway, name, form = current_gateway(), _local_name(), TotpForm()
+    vault = gateway.store.vault
+    secret = vault.unseal(session.setdefault("new_totp", vault.seal(totp.new_secret())))
+    if form.is_proven():
+        with errors_on(form):
+            totp.enable(gateway.store, gateway.log, name, secret, form.code.data)
+            del session["new_totp"]
+            flash("Two-step sign-in is on.")
+            return redirect(url_for(".index"))
+    picture = segno.make(totp.provisioning_uri(secret, name)).svg_data_uri(light="#fff", omitsize=True)
+    key = base64.b32encode(secret).decode()
+    page = render_template("account/two_step.html", form=form, picture=picture, key=key)
+    return page, 400 if form.errors else 200
+
+
+def _turn_off() -> ResponseReturnValue:
+    gateway, name, form = current_gateway(), _local_name(), ProofForm()
+    if form.is_proven():
+        totp.disable(gateway.store, gateway.log, name, name)
+        flash("Two-step sign-in is off.")
+        return redirect(url_for(".index"))
+    return render_template("account/two_step.html", form=form), 400 if form.errors else 200
+
+
+@blueprint.post("/sessions/<digest>/end")
+@own_account
+def end_session(digest: str) -> ResponseReturnValue:
+    gateway, name = current_gateway(), current_staff().name
+    sessions.end(gateway.store, gateway.log, name, digest, name)
+    flash("The session has ended.")
+    return redirect(url_for(".index"))
+
+
+@blueprint.post("/tokens/<prefix>/revoke")
+@own_account
+def revoke_token(prefix: str) -> ResponseReturnValue:
+    gateway, name = current_gateway(), current_staff().name
+    if prefix not in [token.prefix for token in staff.tokens_of(gateway.store, name)]:
+        raise ToolboothError("You have no such token.", "not_found")
+    staff.revoke_token(gateway.store, gateway.log, prefix, name)
+    flash(f"Revoked {prefix}.")
+    return redirect(url_for(".index"))
+
+
+def _local_name() -> str:
+    if current_staff().subject:
+        raise ToolboothError("You use single sign-on, so your identity provider looks after this.")
+    return current_staff().name

@@ -1,0 +1,170 @@
+"""Signing in and out, and creating the first admin."""
+
+import re
+import secrets
+import time
+from contextlib import suppress
+
+from flask import (
+    Blueprint,
+    Response,
+    current_app,
+    flash,
+    redirect,
+    render_template,
+    request,
+    session,
+    url_for,
+)
+from flask.typing import ResponseReturnValue
+from flask_login import current_user, login_user
+from flask_wtf import FlaskForm
+from itsdangerous import BadData, URLSafeSerializer
+from wtforms import PasswordField, StringField
+from wtforms.validators import EqualTo, InputRequired
+
+from ..front import current_gateway
+from ..identity import passwords, sessions
+from ..identity.staff import Staff, add_first_admin, check_setup_token, plain_name
+from ..identity.tokens import digest_of
+from .access import SignedIn, current_staff, own_account, public, viewer
+from .browser import is_https
+from .forms import errors_on
+
+blueprint = Blueprint("sign_in", __name__)
+
+NAME_INPUT = {"autocomplete": "username", "autocapitalize": "none", "spellcheck": "false"}
+CODE_INPUT = {"autocomplete": "one-time-code", "inputmode": "numeric"}
+_SECONDS_FOR_CODE = 300
+_BROWSER_COOKIE = "toolbooth_browser"
+
+
+class SignInForm(FlaskForm):  # type: ignore[misc]
+    name = StringField("Name", [InputRequired()], render_kw=NAME_INPUT)
+    password = PasswordField("Password", [InputRequired()], render_kw={"autocomplete": "current-password"})
+
+
+class CodeForm(FlaskForm):  # type: ignore[misc]
+    code = StringField("Six-digit code", [InputRequired()], render_kw=CODE_INPUT)
+
+
+class NewPasswordForm(FlaskForm):  # type: ignore[misc]
+    password = PasswordField(
+        "New password",
+        [InputRequired()],
+        description=f"At least {passwords.SHORTEST} characters.",
+        render_kw={"autocomplete": "new-password"},
+    )
+    again = PasswordField(
+        "New password again",
+        [InputRequired(), EqualTo("password", "The two passwords differ.")],
+        render_kw={"autocomplete": "new-password"},
+    )
+
+
+class SetupForm(NewPasswordForm):
+    name = StringField("Name", [InputRequired()], render_kw=NAME_INPUT)
+
+
+@blueprint.route("/sign-in", methods=["GET", "POST"])
+@public
+def index() -> ResponseReturnValue:
+    gateway, form, destination = current_gateway(), SignInForm(), request.args.get("next")
+    if viewer() and request.method == "GET":
+        return redirect(_safe(destination))
+    if form.validate_on_submit():
+        with errors_on(form):
+            name, password = form.name.data, form.password.data
+            staff = sessions.check_password(gateway.store, gateway.log, name, password, visitor(name))
+            if not staff.totp_secret:
+                return admit(staff, destination)
+            session["halfway"] = [staff.name, _password_mark(staff), time.time() + _SECONDS_FOR_CODE]
+            return redirect(url_for(".code", next=destination))
+    return render_template("sign_in/index.html", form=form), 400 if form.errors else 200
+
+
+@blueprint.route("/sign-in/code", methods=["GET", "POST"])
+@public
+def code() -> ResponseReturnValue:
+    gateway, form, destination = current_gateway(), CodeForm(), request.args.get("next")
+    name, mark, deadline = session.get("halfway", ("", "", 0))
+    if time.time() > deadline:
+        return redirect(url_for(".index", next=destination))
+    if form.validate_on_submit():
+        with errors_on(form):
+            staff = sessions.check_code(gateway.store, gateway.log, name, form.code.data, visitor(name))
+            if _password_mark(staff) != mark:
+                return redirect(url_for(".index", next=destination))
+            return admit(staff, destination)
+    return render_template("sign_in/code.html", form=form), 400 if form.errors else 200
+
+
+@blueprint.post("/sign-out")
+@own_account
+def sign_out() -> ResponseReturnValue:
+    gateway = current_gateway()
+    sessions.sign_out(gateway.store, gateway.log, current_staff().name, current_user.id, visitor())
+    session.clear()
+    flash("You are signed out.")
+    return redirect(url_for(".index"))
+
+
+@blueprint.route("/setup/<token>", methods=["GET", "POST"])
+@public
+def setup(token: str) -> ResponseReturnValue:
+    gateway, form = current_gateway(), SetupForm()
+    with gateway.store.read() as database:
+        check_setup_token(gateway.store, database, token)
+    if form.validate_on_submit():
+        with errors_on(form):
+            return admit(
+                add_first_admin(gateway.store, gateway.log, token, form.name.data, form.password.data)
+            )
+    return render_template("sign_in/setup.html", form=form), 400 if form.errors else 200
+
+
+def admit(staff: Staff, destination: str | None = None) -> Response:
+    gateway, arrival = current_gateway(), visitor(staff.name)
+    secret = sessions.start(gateway.store, gateway.log, staff, arrival)
+    session.clear()  # Nothing that was planted before signing in, such as a CSRF token, is kept.
+    login_user(SignedIn(secret, staff))
+    response = current_app.make_response(redirect(_safe(destination)))
+    response.set_cookie(
+        _BROWSER_COOKIE,
+        _browser_signer().dumps([staff.name, arrival.known_as or secrets.token_hex(8)]),
+        max_age=365 * 86400,
+        path=request.script_root or "/",
+        secure=is_https(),
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
+
+
+def visitor(name: str = "") -> sessions.Visitor:
+    known_as = None
+    with suppress(BadData):
+        owner, mark = _browser_signer().loads(request.cookies.get(_BROWSER_COOKIE, ""))
+        known_as = mark if owner == plain_name(name) else None
+    return sessions.Visitor((request.remote_addr or "")[:64], request.user_agent.string[:300], known_as)
+
+
+def _browser_signer() -> URLSafeSerializer:
+    return URLSafeSerializer(current_gateway().store.vault.derive("known browsers"))
+
+
+def _password_mark(staff: Staff) -> str:
+    """Changes with the password, which voids a sign-in that is waiting for its code."""
+    return digest_of(staff.password_hash or "")
+
+
+def _safe(destination: str | None) -> str:
+    """Only ever a page of this console. Browsers read `//`, a backslash or a tab as the way to another host."""
+    home = f"{request.script_root}/"
+    if (
+        destination
+        and destination.startswith(home)
+        and not re.search(r"^//|[\\\x00-\x1f]|/\.\.", destination)
+    ):
+        return destination
+    return home

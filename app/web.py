@@ -1,0 +1,88 @@
+"""The WSGI application: the API, the MCP endpoint and the console, in front of one gateway."""
+
+import atexit
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from importlib.resources import files
+from urllib.parse import unquote, urlsplit
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from flask import Flask
+from werkzeug.middleware.proxy_fix import ProxyFix
+
+from . import api, console, mcp
+from .gateway.gateway import Gateway
+from .identity.staff import setup_token
+from .settings import Settings
+from .store.store import Store
+
+_ANNOUNCED = "_TOOLBOOTH_SETUP_ANNOUNCED"
+
+
+def create_app(gateway: Gateway | None = None) -> Flask:
+    """Given a gateway, the caller starts and closes it. Without one, it is made from the environment."""
+    if gateway is None:
+        return _from_environment()
+    settings, package = gateway.settings, files("toolbooth.templates")
+    app = Flask(__name__, template_folder=str(package), static_folder=str(files("toolbooth.static")))
+    app.extensions["toolbooth"] = gateway
+    app.config["MAX_CONTENT_LENGTH"] = int(settings.max_request_size)
+    app.url_map.strict_slashes = False
+    console.register(app, gateway)
+    api.register(app)
+    mcp.register(app)
+    if prefix := urlsplit(settings.public_url).path:
+        _wrap(app, lambda inner: _under_prefix(inner, unquote(prefix, "latin-1")))
+    if hops := settings.proxies:
+        _wrap(app, lambda inner: ProxyFix(inner, x_for=hops, x_proto=1, x_host=0))
+    return app
+
+
+def announce_setup(store: Store, url: str) -> None:
+    """Print the link that creates the first admin. Workers started afterwards do not repeat it."""
+    if not os.environ.get(_ANNOUNCED) and (token := setup_token(store)):
+        os.environ[_ANNOUNCED] = "1"
+        print(f"Create the first admin at {url}/setup/{token}", file=sys.stderr, flush=True)
+
+
+def _from_environment() -> Flask:
+    """Neither threads nor connections survive a fork, so each process opens its gateway when it first serves."""
+    settings = Settings.from_environment()
+    with closing(Gateway(settings)) as trial:  # Bad settings stop the server now, not at its first request.
+        announce_setup(trial.store, settings.public_url)
+        app = create_app(trial)
+    inner, opening, owner = app.wsgi_app, threading.Lock(), 0
+
+    def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        nonlocal owner
+        if owner != os.getpid():
+            with opening:
+                if owner != os.getpid():
+                    gateway = app.extensions["toolbooth"] = Gateway(settings)
+                    gateway.start()
+                    atexit.register(gateway.close)
+                    owner = os.getpid()
+        return inner(environ, start_response)
+
+    _wrap(app, lambda _: application)
+    return app
+
+
+def _wrap(app: Flask, middleware: Callable[[WSGIApplication], WSGIApplication]) -> None:
+    app.wsgi_app = middleware(app.wsgi_app)  # type: ignore[method-assign, assignment]
+
+
+def _under_prefix(inner: WSGIApplication, prefix: str) -> WSGIApplication:
+    """Serve at `prefix`, whether the proxy passes it on or strips it."""
+
+    def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        path = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
+        if f"{path}/".startswith(f"{prefix}/"):
+            path = path.removeprefix(prefix)
+        environ["SCRIPT_NAME"], environ["PATH_INFO"] = prefix, path or "/"
+        return inner(environ, start_response)
+
+    return application

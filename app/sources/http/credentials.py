@@ -1,0 +1,137 @@
+"""A source's credentials: what is sent, and how an upstream might spell it back."""
+
+import re
+import threading
+from base64 import b64decode, b64encode
+from collections import deque
+from contextlib import closing, suppress
+from time import monotonic
+from urllib.parse import quote, quote_plus, urlencode, urlsplit
+
+from ... import jsontext
+from ...errors import ToolboothError
+from ...policy.sources import HttpConfig, OAuthClient
+from ...settings import Settings
+from ...tools.sensitive import is_plain_setting, is_secret_name
+from .connections import Pool, Reply
+from .messages import base_headers, target_of
+
+# Anything shorter, under a name that does not say it is secret, would be scrubbed from innocent text.
+SHORTEST_UNNAMED_SECRET = 8
+
+
+def basic(username: str, password: str) -> str:
+    return "Basic " + b64encode(f"{username}:{password}".encode()).decode()
+
+
+def spellings(value: str) -> set[str]:
+    """A credential whole and by its parts, each also as a URL or JSON text would escape it."""
+    parts = {value, *re.findall(r"=\"?([^\s;,\"]{8,})", value)}
+    if after_scheme := re.fullmatch(r"([A-Za-z][\w-]*) +(\S+)", value):
+        parts.add(after_scheme[2])
+        if after_scheme[1].lower() == "basic":
+            with suppress(ValueError):
+                pair = b64decode(after_scheme[2]).decode()
+                username, _, password = pair.partition(":")
+                # Some APIs take their key as the user name, with no password or a dummy one.
+                parts |= {pair, password if len(password) > 1 else username}
+    escaped = {part: jsontext.dumps(part).decode()[1:-1] for part in parts if part}
+    return {
+        spelling
+        for part, in_json in escaped.items()
+        for spelling in (
+            part,
+            quote(part),
+            quote(part, safe=""),
+            quote_plus(part),
+            in_json,
+            in_json.replace("/", r"\/"),
+        )
+    }
+
+
+class Credentials:
+    def __init__(self, config: HttpConfig, settings: Settings) -> None:
+        self.headers = {name.lower(): value.strip() for name, value in config.headers.items()}
+        if config.basic_auth:
+            self.headers["authorization"] = basic(config.basic_auth.username, config.basic_auth.password)
+        self.query = config.query
+        self.token = Token(config.oauth_client, settings) if config.oauth_client else None
+        values = [
+            value
+            for name, value in (*self.headers.items(), *self.query.items())
+            if not is_plain_setting(name) and (is_secret_name(name) or len(value) >= SHORTEST_UNNAMED_SECRET)
+        ]
+        if config.oauth_client:
+            values.append(config.oauth_client.client_secret)
+        self._secrets = frozenset(spelling for value in values for spelling in spellings(value))
+
+    def secrets(self) -> frozenset[str]:
+        return self._secrets | self.token.secrets if self.token else self._secrets
+
+
+def plain_settings(values: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in values.items() if is_plain_setting(name)}
+
+
+class Token:
+    """An access token from OAuth's client credentials grant, fetched by one thread for all."""
+
+    def __init__(self, client: OAuthClient, settings: Settings) -> None:
+        self.secrets: frozenset[str] = frozenset()
+        self._client = client
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._recent: deque[str] = deque(maxlen=4)  # Calls in flight may still echo an older one.
+        self._good_until = 0.0
+
+    def header(self, deadline: float) -> str:
+        if monotonic() >= self._good_until:
+            if not self._lock.acquire(timeout=max(deadline - monotonic(), 0)):
+                raise ToolboothError("No OAuth token came in time.", "upstream_timeout")
+            try:
+                if monotonic() >= self._good_until:
+                    self._fetch(deadline)
+            finally:
+                self._lock.release()
+        return self._recent[-1]
+
+    def reject(self, header: str) -> None:
+        if header == self._recent[-1]:
+            self._good_until = 0.0
+
+    def _fetch(self, deadline: float) -> None:
+        reply = self._ask(deadline, in_body=False)
+        if reply.status in (400, 401):  # RFC 6749 lets a client sign in either way, and servers differ.
+            reply = self._ask(deadline, in_body=True)
+        answer = {}
+        with suppress(ToolboothError, TypeError, ValueError):
+            answer = dict(jsontext.loads(reply.body))
+        token = answer.get("access_token")
+        if reply.status != 200 or not isinstance(token, str) or not re.fullmatch("[!-~]+", token):
+            code = re.fullmatch(
+                "(?:invalid|unauthorized|unsupported|access)_[a-z_]+", str(answer.get("error"))
+            )
+            why = f"{reply.status} {code[0]}" if code else reply.status
+            raise ToolboothError(f"The token_url gave no OAuth token. It answered {why}.", "upstream_error")
+        life = re.match("[0-9]{1,9}", str(answer.get("expires_in")))
+        self._recent.append(f"Bearer {token}")
+        self.secrets = frozenset(spelling for header in self._recent for spelling in spellings(header))
+        self._good_until = monotonic() + 0.9 * (int(life[0]) if life else 300)
+
+    def _ask(self, deadline: float, *, in_body: bool) -> Reply:
+        client = self._client
+        form = {"grant_type": "client_credentials", "scope": client.scope, "audience": client.audience}
+        headers = base_headers(client.token_url) | {"content-type": "application/x-www-form-urlencoded"}
+        if in_body:
+            form |= {"client_id": client.client_id, "client_secret": client.client_secret}
+        else:
+            headers["authorization"] = basic(quote_plus(client.client_id), quote_plus(client.client_secret))
+        body = urlencode({name: value for name, value in form.items() if value}).encode()
+        parts = urlsplit(client.token_url)
+        try:
+            with closing(Pool(client.token_url, self._settings)) as pool:
+                target = target_of(parts.path, parts.query)
+                return pool.exchange("POST", target, headers, body, deadline=deadline, is_read=False)
+        except ToolboothError as error:  # No longer uncertain: the call itself was never sent.
+            raise ToolboothError(f"No OAuth token came. {error.message}", error.code) from None

@@ -1,0 +1,111 @@
+"""The parts of a request that every exchange has, and what an upstream's reply means."""
+
+import re
+from base64 import b64encode
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from ... import __version__, jsontext
+from ...errors import ToolboothError, UncertainError
+from ...tools.sensitive import MASK
+from ..base import Answer
+from .connections import Reply
+
+MAX_EXPLANATION = 1000
+MAX_ERROR_BODY = 16 * 1024
+CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+# A proxy gave up on a server that may have gone on, or a server sent us elsewhere for the result.
+_UNCERTAIN = frozenset({302, 303, 502, 504, 520, 524})
+_TEXT = re.compile(
+    r"text/|[/+-](?:xml|yaml|ndjson|jsonl|json-seq|javascript|csv|toml|graphql|sql|urlencoded)\b"
+)
+_JSON = re.compile(r"[^;]*[/+]json\s*(?:;|$)")
+_STARTS_LIKE_JSON = re.compile(rb"\s*(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\"{\[\]])")
+_MARKUP = re.compile(r"<(style|script)\b[^<]*|<[^<>]*>", re.IGNORECASE)
+
+
+def base_headers(url: str) -> dict[str, str]:
+    host = urlsplit(url).netloc.rpartition("@")[2]
+    return {
+        "host": host if host.isascii() else host.encode("idna").decode(),
+        "user-agent": f"Toolbooth/{__version__}",
+        "accept": "application/json, */*;q=0.8",
+        "accept-encoding": "gzip",
+    }
+
+
+def escape(part: str) -> str:
+    """Part of a URL as someone typed it, with what may not travel escaped."""
+    return quote(part, safe="%/:@!$&'()*+,;=?")
+
+
+def target_of(path: str, *queries: str) -> str:
+    query = "&".join(filter(None, queries))
+    return escape(f"{path or '/'}?{query}" if query else path or "/")
+
+
+def scrub(body: bytes, secrets: Collection[str]) -> bytes:
+    for secret in sorted(secrets, key=len, reverse=True):
+        body = body.replace(secret.encode(), MASK.encode())
+    return body
+
+
+def answer_of(reply: Reply, secrets: Collection[str], *, has_personal_fields: bool) -> Answer:
+    """Personal fields can be removed from parsed JSON only, so where there are any, none passes as text."""
+    body, status, etag = reply.body, reply.status, reply.headers.get("etag")
+    if not body:
+        return Answer(None, "json", status, etag)
+    label = reply.headers.get("content-type", "").lower()
+    is_json = _JSON.match(label)
+    if is_json or ((has_personal_fields or not label) and _STARTS_LIKE_JSON.match(body)):
+        with suppress(ToolboothError):
+            return Answer(_parse(reply), "json", status, etag)
+        if is_json and has_personal_fields and _STARTS_LIKE_JSON.match(body):
+            message = "The upstream's answer is not valid JSON, so its personal fields cannot be removed."
+            raise UncertainError(message, "upstream_error", upstream_status=status)
+    if is_json or _TEXT.search(label) or (not label and body.isascii()):
+        return Answer(_text(reply), "text", status, etag)
+    data = b64encode(scrub(body, secrets)).decode()  # Nobody could find a secret once it is encoded.
+    content_type = label.partition(";")[0].strip() or "application/octet-stream"
+    return Answer({"content_type": content_type, "encoding": "base64", "data": data}, "binary", status, etag)
+
+
+def error_of(reply: Reply, secrets: Collection[str]) -> ToolboothError:
+    """A JSON explanation goes under `upstream_body` alone, where personal fields can be removed from it."""
+    message = f"The upstream answered {reply.status}"
+    details: dict[str, Any] = {"upstream_status": reply.status}
+    if reply.status < 400:
+        message += ", and redirects are not followed." if "location" in reply.headers else "."
+    elif _STARTS_LIKE_JSON.match(reply.body):
+        message += "."
+        if len(reply.body) <= MAX_ERROR_BODY:
+            with suppress(ToolboothError):
+                details["upstream_body"] = _parse(reply)
+    else:
+        # Scrubbed first, since a cut through a secret would leave a part that nothing recognises.
+        text = scrub(_text(reply).encode(), secrets)[:MAX_ERROR_BODY].decode(errors="ignore")
+        text = " ".join(
+            (_MARKUP.sub(" ", text) if "html" in reply.headers.get("content-type", "") else text).split()
+        )
+        message += f": {text[:MAX_EXPLANATION]}{'…' * (len(text) > MAX_EXPLANATION)}" if text else "."
+    return (UncertainError if reply.status in _UNCERTAIN else ToolboothError)(
+        message, "upstream_error", **details
+    )
+
+
+def _parse(reply: Reply) -> Any:
+    try:
+        return jsontext.loads(reply.body, exact=True)
+    except ToolboothError:
+        return jsontext.loads(_text(reply), exact=True)
+
+
+def _text(reply: Reply) -> str:
+    charset = re.search(r"charset=\"?([\w-]+)", reply.headers.get("content-type", "").lower())
+    try:
+        return reply.body.decode(charset[1] if charset else "utf-8", "replace").removeprefix("\ufeff")
+    except (LookupError, UnicodeError):
+        return reply.body.decode(errors="replace")

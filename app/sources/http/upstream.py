@@ -1,0 +1,229 @@
+"""One source's way to its upstream."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
+from urllib.parse import quote, urlencode, urljoin, urlsplit
+
+from ...errors import ToolboothError
+from ...policy.fields import is_url, origin_of
+from ...policy.sources import UPLOAD, HttpConfig
+from ...settings import Settings
+from ...tools.sensitive import MASK, is_plain_setting
+from ..base import Answer, Context
+from .connections import Pool, Reply
+from .credentials import Credentials, plain_settings, spellings
+from .messages import CONTROL, answer_of, base_headers, error_of, escape, scrub, target_of
+
+_NOBODY = Context(agent="")
+_UNTOLD_HEADERS = frozenset({"etag", "set-cookie", "connection", "keep-alive", "transfer-encoding"})
+
+
+@dataclass(slots=True)
+class Request:
+    method: str
+    path: str  # Escaped already. It is appended to the base URL.
+    query: str = ""  # Escaped already.
+    headers: dict[str, str] = field(default_factory=dict)  # By lower-case name.
+    body: bytes | None = None
+    is_read: bool = False  # Whether it may be sent again.
+    server: str = ""  # The base URL, where the policy gives none.
+
+
+class _Server:
+    """A base URL, taken apart once."""
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        parts = urlsplit(url)
+        self.pool = Pool(url, settings)
+        self.origin = f"{parts.scheme}://{self.pool.name}"
+        self.path = escape(parts.path.rstrip("/"))
+        self.query = escape(parts.query)
+        self.headers = base_headers(url)
+
+
+class Upstream:
+    """Shared by a worker's threads. The credentials go to the origin that the policy names and nowhere else."""
+
+    def __init__(self, config: HttpConfig, settings: Settings, timeout: float) -> None:
+        self._config = config
+        self._settings = settings
+        self._timeout = timeout
+        self._credentials = Credentials(config, settings)
+        self._shared_query = urlencode(config.query, quote_via=quote)
+        self._servers: dict[str, _Server] = {}
+
+    def send(self, request: Request, context: Context) -> Answer:
+        server = self._server(request)
+        deadline = monotonic() + self._timeout
+        reply = self._exchange(server, request, context, deadline)
+        if (
+            reply.status == 401
+            and request.is_read
+            and self._credentials.token
+            and not context.user_credential
+        ):
+            reply = self._exchange(server, request, context, deadline)
+        if context.user_credential:
+            reply.body = scrub(reply.body, spellings(context.user_credential))
+        if not 200 <= reply.status < 300:
+            raise error_of(reply, self.secrets())
+        if request.method == "HEAD":
+            told = {name: value for name, value in reply.headers.items() if name not in _UNTOLD_HEADERS}
+            return Answer(told, status=reply.status, etag=reply.headers.get("etag"))
+        return answer_of(reply, self.secrets(), has_personal_fields=bool(self._config.personal_fields))
+
+    def render(self, request: Request, context: Context) -> str:
+        """The request as a person should see it. It makes no contact, and holds no credential."""
+        server = self._server(request)
+        self._require_credential(context)
+        headers, query = self._credentials.headers, self._config.query
+        if context.user_credential and (name := self._config.user_credential_header):
+            headers, query = plain_settings(headers) | {name.lower(): MASK}, plain_settings(query)
+        elif self._credentials.token:
+            headers = headers | {"authorization": MASK}
+        masked = "&".join(f"{name}={value}" for name, value in _masked(query).items())
+        full_query = "&".join(filter(None, [server.query, request.query, masked]))
+        lines = [
+            f"{request.method} {server.origin}{server.path}{request.path}{full_query and '?'}{full_query}"
+        ]
+        headers = _joined(request.headers, _masked(headers) | self._identity(context))
+        lines += [f"{name.title()}: {value}" for name, value in headers.items()]
+        if request.body:
+            lines += ["", request.body.decode(errors="backslashreplace")]
+        return "\n".join(lines)
+
+    def headers(self, context: Context, deadline: float | None = None) -> dict[str, str]:
+        """Credentials and all else that we tell the upstream, by lower-case name. It may fetch a token."""
+        self._require_credential(context)
+        headers = self._credentials.headers
+        if context.user_credential and (name := self._config.user_credential_header):
+            headers = plain_settings(headers) | {name.lower(): context.user_credential.strip()}
+        elif token := self._credentials.token:
+            headers = headers | {"authorization": token.header(deadline or monotonic() + self._timeout)}
+        headers = headers | self._identity(context)
+        if context.traceparent:
+            headers["traceparent"] = context.traceparent
+        if context.if_match:
+            headers["if-match"] = context.if_match
+        for name, value in headers.items():
+            if CONTROL.search(value):
+                raise ToolboothError(
+                    f"The header {name} holds a line break or a control character.", "upstream_error"
+                )
+        return headers
+
+    def query(self, context: Context) -> str:
+        """The source's own query values, escaped."""
+        if context.user_credential and self._config.user_credential_header:
+            return urlencode(plain_settings(self._config.query), quote_via=quote)
+        return self._shared_query
+
+    def secrets(self) -> frozenset[str]:
+        return self._credentials.secrets()
+
+    def read_location(self, location: str, read_upload: Callable[[str], bytes]) -> bytes:
+        """A description, from a URL, an upload or a file."""
+        size = self._settings.max_description_size
+        if is_url(location):
+            return self._download(location)
+        if location.startswith(UPLOAD):
+            data = read_upload(location)
+        else:
+            try:
+                with Path(location).open("rb") as file:
+                    data = file.read(size + 1)
+            except (OSError, ValueError) as error:
+                raise ToolboothError(
+                    f"{location} cannot be read: {getattr(error, 'strerror', error)}."
+                ) from None
+        if len(data) > size:
+            limit = self._settings.limit("max_description_size")
+            raise ToolboothError(f"The description is larger than {limit}.", "too_large")
+        return data
+
+    def close(self) -> None:
+        for server in list(self._servers.values()):
+            server.pool.close()
+
+    def _server(self, request: Request) -> _Server:
+        url = self._config.upstream or request.server
+        if (server := self._servers.get(url)) is None:
+            try:
+                if not is_url(url):
+                    raise ValueError
+                server = self._servers.setdefault(url, _Server(url, self._settings))
+            except ValueError:
+                raise ToolboothError(
+                    "The source has no usable server. Set its base_url.", "upstream_error"
+                ) from None
+        return server
+
+    def _exchange(self, server: _Server, request: Request, context: Context, deadline: float) -> Reply:
+        ours = self.headers(context, deadline)
+        target = server.path + request.path or "/"
+        if query := "&".join(filter(None, (server.query, request.query, self.query(context)))):
+            target = f"{target}?{query}"
+        headers = server.headers | _joined(request.headers, ours)
+        reply = server.pool.exchange(
+            request.method, target, headers, request.body, deadline=deadline, is_read=request.is_read
+        )
+        if reply.status == 401 and self._credentials.token and not context.user_credential:
+            self._credentials.token.reject(ours["authorization"])
+        return reply
+
+    def _identity(self, context: Context) -> dict[str, str]:
+        told = ((self._config.user_header, context.user), (self._config.account_header, context.account))
+        return {name.lower(): value for name, value in told if name and value}
+
+    def _require_credential(self, context: Context) -> None:
+        if self._config.user_credential_header and context.user and not context.user_credential:
+            raise ToolboothError(f"{context.user} has no credential for this source.", "missing_permission")
+
+    def _download(self, url: str) -> bytes:
+        """It follows redirects, but only within the description's own origin."""
+        deadline = monotonic() + self._timeout
+        shown = url.partition("?")[0]
+        try:
+            origin = origin_of(url)
+            trusted = self._config.upstream and origin_of(self._config.upstream) == origin
+            headers = base_headers(url) | (self.headers(_NOBODY, deadline) if trusted else {})
+            with closing(Pool(url, self._settings)) as pool:
+                for _ in range(5):
+                    parts = urlsplit(url)
+                    target = target_of(parts.path, parts.query, self._shared_query if trusted else "")
+                    reply = pool.exchange(
+                        "GET",
+                        target,
+                        headers,
+                        None,
+                        deadline=deadline,
+                        is_read=True,
+                        limit="max_description_size",
+                    )
+                    if reply.status == 200:
+                        return reply.body
+                    url = urljoin(url, reply.headers.get("location", ""))
+                    if "location" not in reply.headers or origin_of(url) != origin:
+                        break
+        except ValueError:
+            raise ToolboothError(f"{shown} is not a valid URL, or redirects to one that is not.") from None
+        moved = f" It redirects to {url.partition('?')[0]}." if "location" in reply.headers else ""
+        message = scrub(f"{shown} answered {reply.status}.{moved}".encode(), self.secrets()).decode()
+        raise ToolboothError(message, "upstream_error", upstream_status=reply.status)
+
+
+def _masked(values: dict[str, str]) -> dict[str, str]:
+    return {name: value if is_plain_setting(name) else MASK for name, value in values.items()}
+
+
+def _joined(theirs: dict[str, str], ours: dict[str, str]) -> dict[str, str]:
+    """The source's headers win over a request's, except that cookies add up and a body keeps its type."""
+    headers = theirs | ours
+    if "cookie" in theirs and "cookie" in ours:
+        headers["cookie"] = f"{ours['cookie']}; {theirs['cookie']}"
+    if "content-type" in theirs and "json" not in theirs["content-type"]:
+        headers["content-type"] = theirs["content-type"]
+    return headers

@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import Any
 
 from .definition import Schema
-from .names import words
+from .names import snake
 from .schemas import Defs, facets
 
 MASK = "[masked]"
 
-# Each is matched against a name's words joined by `_`. What a name stands for is said at its end:
+# Each is matched against a name in snake case. What a name stands for is said at its end:
 # `api_token` is a secret, `token_url` is not.
 _SECRET = re.compile(
     r"""(?:
@@ -47,13 +47,9 @@ _PERSONAL = re.compile(
 _LONGEST_NAME = 100
 
 
-def _spelled(name: str) -> str:
-    return "_".join(words(name)).lower()
-
-
 @lru_cache(maxsize=8192)
 def _is_secret(name: str) -> bool:
-    spelled = _spelled(name)
+    spelled = snake(name)
     return bool(_SECRET.search(spelled)) and not _CURSOR.search(spelled)
 
 
@@ -64,7 +60,7 @@ def is_secret_name(name: str) -> bool:
 
 def is_plain_setting(name: str) -> bool:
     """Whether a header, query or environment value of this name is plainly no credential."""
-    spelled = _spelled(name)
+    spelled = snake(name)
     return bool(_PLAIN.search(spelled)) and not is_secret_name(name) and not spelled.endswith("key")
 
 
@@ -122,4 +118,4 @@ def likely_personal(schema: Schema) -> set[str]:
             pending += each.values() if isinstance(each, dict) else each
             if isinstance(each, dict) and isinstance(each.get("properties"), dict):
                 names.update(map(str, each["properties"]))
-    return {name for name in names if _PERSONAL.search(_spelled(name))}
+    return {name for name in names if _PERSONAL.search(snake(name))}

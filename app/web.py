@@ -49,7 +49,7 @@ def announce_setup(store: Store, url: str) -> None:
 
 
 def _from_environment() -> Flask:
-    """Neither threads nor connections survive a fork, so each process opens its gateway when it first serves."""
+    """Threads and connections do not survive a fork, so a process opens its gateway when it first serves."""
     settings = Settings.from_environment()
     with closing(Gateway(settings)) as trial:  # Bad settings stop the server now, not at its first request.
         announce_setup(trial.store, settings.public_url)

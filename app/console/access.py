@@ -57,7 +57,7 @@ def access_of(view: Callable[..., object]) -> Access:
 
 
 class SignedIn(UserMixin):  # type: ignore[misc]
-    """Flask-Login's user. Its id is the secret of a session on the server, so a copied cookie ends with that."""
+    """Flask-Login's user. Its id names a session on the server, so a copied cookie ends with that."""
 
     def __init__(self, secret: str, staff: Staff) -> None:
         self.id, self.staff = secret, staff

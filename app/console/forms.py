@@ -10,7 +10,7 @@ from ..errors import ToolboothError
 
 @contextmanager
 def errors_on(form: Form, field: str | None = None) -> Iterator[None]:
-    """Put a refusal beside the field that it names, or else `field`, or else above the form; then carry on."""
+    """Put a refusal beside the field that it names, or `field`, or else above the form; then carry on."""
     try:
         yield
     except ToolboothError as error:

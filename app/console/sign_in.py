@@ -159,7 +159,7 @@ def _password_mark(staff: Staff) -> str:
 
 
 def _safe(destination: str | None) -> str:
-    """Only ever a page of this console. Browsers read `//`, a backslash or a tab as the way to another host."""
+    """Only a page of this console. Browsers read `//`, a backslash or a tab as a way to another host."""
     home = f"{request.script_root}/"
     if (
         destination

@@ -46,7 +46,7 @@ def charge(store: Store, limits: dict[str, int]) -> None:
 
 
 def refund(store: Store, limits: dict[str, int]) -> None:
-    """A right guess costs nothing. It clears nothing either, or a known password would buy guesses at a code."""
+    """A right guess is free. It clears no others, or a known password would buy guesses at a code."""
     charged = update(RateWindow).where(RateWindow.name.in_(limits), RateWindow.used > 0)
     with store.write() as session:
         session.execute(charged.values(used=RateWindow.used - 1))

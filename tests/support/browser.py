@@ -54,7 +54,7 @@ def chromium():
 
 @pytest.fixture
 def page(chromium, live_url):
-    """Takes paths, as in page.goto("/roles"). A script error, a CSP violation or a missing asset fails the test."""
+    """Takes paths: page.goto("/roles"). A script error, CSP violation or missing asset fails the test."""
     context = chromium.new_context(base_url=live_url, viewport=LAPTOP)
     context.set_default_timeout(15_000)
     page, faults = context.new_page(), []

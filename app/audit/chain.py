@@ -2,23 +2,22 @@
 
 import time
 from collections.abc import Sequence
-from functools import cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy import Connection, delete, insert, select
 
-from ..store.models.log import LogHead
+from ..store.models.log import LogEntry, LogHead
 from ..store.models.state import State
 from ..store.store import Store
 from ..store.vault import Vault
 from .entry import Entry, Kind, Outcome
-from .rows import Body, Record, body
+from .rows import LARGEST_ID, Body, body
+from .tables import insert_rows
 
 DAMAGED = "log_damaged"
 _PURPOSE = "log chain"
-_ROWS_PER_INSERT = 32
 _LARGEST_SKEW = 3600 * 1_000_000
 _pack = msgspec.msgpack.Encoder().encode  # Unlike JSON, it tells text from bytes and 1 from 1.0.
 
@@ -30,6 +29,12 @@ class Head(NamedTuple):
     pruned_id: int = 0
     pruned_mac: bytes = b""
     former_keys: bytes = b""
+
+
+_SELECT_HEAD = f"""
+    SELECT highest, (SELECT last_id FROM log_fold), {", ".join(Head._fields)}, mac
+    FROM (SELECT max(id) AS highest FROM log_entries) AS entries LEFT JOIN log_head ON log_head.id = 1
+"""
 
 
 class Signer:
@@ -48,14 +53,16 @@ class Chain:
     def __init__(self, store: Store) -> None:
         self._vault = store.vault
         self._signer = Signer(store.vault.derive(_PURPOSE))
-        self._mark = "?" if store.database.is_sqlite else "%s"
-        columns = ", ".join(f"{name} = {self._mark}" for name in (*Head._fields, "mac"))
+        mark = "?" if store.database.is_sqlite else "%s"
+        columns = ", ".join(f"{name} = {mark}" for name in (*Head._fields, "mac"))
         self._update_head = f"UPDATE log_head SET {columns}"
 
     def head(self, connection: Connection) -> tuple[Head | None, int]:
-        """The head, unless it is missing or forged, and the highest id in the table."""
-        highest, *fields, mac = connection.exec_driver_sql(_SELECT_HEAD).one()
-        return Head(*fields) if mac == self._signer.mac(b"head", fields) else None, highest or 0
+        """The head, unless it is missing or forged, and the highest id known to have been used."""
+        highest, folded, *fields, mac = connection.exec_driver_sql(_SELECT_HEAD).one()
+        return Head(*fields) if mac == self._signer.mac(b"head", fields) else None, max(
+            highest or 0, folded or 0
+        )
 
     def append(self, connection: Connection, bodies: Sequence[Body], times: Sequence[int] = ()) -> Head:
         """`times` is for filling a log with history."""
@@ -69,10 +76,10 @@ class Chain:
     def save(self, connection: Connection, head: Head) -> None:
         connection.exec_driver_sql(self._update_head, (*head, self._signer.mac(b"head", head)))
 
-    def signers(self, head: Head) -> list[tuple[float, Signer]]:
-        """Each key, oldest first, with the id of the last entry that it signs."""
-        former = [(last_id, Signer(key)) for last_id, key in self._former_keys(head)]
-        return [*former, (float("inf"), self._signer)]
+    def signer(self, head: Head, id: int) -> tuple[Signer, int]:
+        """The signer of an entry, and the id of the last entry that it signs."""
+        former = ((Signer(key), last_id) for last_id, key in self._former_keys(head) if id <= last_id)
+        return next(former, (self._signer, LARGEST_ID))
 
     def rekey(self, connection: Connection, vault: Vault) -> None:
         """The new head pins the old entries, so whoever has the old key can no longer rewrite them."""
@@ -91,16 +98,13 @@ class Chain:
         self, connection: Connection, head: Head, bodies: Sequence[Body], times: Sequence[int]
     ) -> Head:
         id, at, mac = head[:3]
-        for start in range(0, len(bodies), _ROWS_PER_INSERT):
-            values: list[Any] = []
-            end = start + _ROWS_PER_INSERT
-            for at, fields in zip(times[start:end], bodies[start:end], strict=True):
-                id += 1
-                row = (id, at, *fields)
-                mac = self._signer.mac(mac, row)
-                values += row
-                values.append(mac)
-            connection.exec_driver_sql(_insert(self._mark, len(values) // len(Record._fields)), tuple(values))
+        rows = []
+        for at, fields in zip(times, bodies, strict=True):
+            id += 1
+            row = (id, at, *fields)
+            mac = self._signer.mac(mac, row)
+            rows.append((*row, mac))
+        insert_rows(connection, LogEntry, rows)
         return Head(id, at, mac, *head[3:])
 
     def _restart(self, connection: Connection, head: Head | None, highest: int) -> Head:
@@ -117,20 +121,6 @@ class Chain:
 
 
 def _now(head: Head) -> int:
-    """Times follow ids although replicas' clocks differ a little. A clock that was far out is not followed."""
+    """Times follow ids though replicas' clocks differ a little. A clock that was far out is ignored."""
     now = time.time_ns() // 1000
     return head.last_at if 0 < head.last_at - now < _LARGEST_SKEW else now
-
-
-_SELECT_HEAD = (
-    f"SELECT highest, {', '.join(Head._fields)}, mac "
-    "FROM (SELECT max(id) AS highest FROM log_entries) AS entries LEFT JOIN log_head ON log_head.id = 1"
-)
-
-
-@cache
-def _insert(mark: str, rows: int) -> str:
-    """One statement for many rows: the driver gives up the GIL, and waits for it again, at each one."""
-    columns = ", ".join(f'"{name}"' for name in Record._fields)
-    row = f"({', '.join([mark] * len(Record._fields))})"
-    return f"INSERT INTO log_entries ({columns}) VALUES {', '.join([row] * rows)}"

@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from sqlalchemy.orm import Session
@@ -14,9 +13,12 @@ from ..store.vault import Vault
 from .chain import Chain
 from .entry import Entry, Kind, Outcome
 from .floods import Floods
+from .prune import expire
 from .rows import Body, body
+from .summaries import fold
 
 logger = logging.getLogger(__name__)
+_MOST_PER_UPKEEP = 20_000
 _LOST = Entry(kind=Kind.CHANGE, outcome=Outcome.ERROR, reason="log_unwritable")
 
 
@@ -72,8 +74,13 @@ class Log:
 
     def upkeep(self) -> None:
         """Background work, in short batches. It writes nothing when there is nothing to do."""
-        with suppress(ToolboothError):
-            self.flush(everything=False)
+        self.flush(everything=False)
+        try:
+            fold(self._store, most=_MOST_PER_UPKEEP)
+            if retention := self._store.settings.log_retention:
+                expire(self._store, retention, most=_MOST_PER_UPKEEP)
+        except ToolboothError as error:
+            logger.warning("The log's upkeep failed: %s", error.private or error.message)
 
     def rekey(self, session: Session, new_vault: Vault) -> None:
         """Hand the chain over to a new secret key. After this, only a Log under that key can write."""

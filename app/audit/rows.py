@@ -10,6 +10,7 @@ from ..errors import ToolboothError
 from ..store.models.log import LogEntry
 from .entry import Entry
 
+LARGEST_ID = 2**63 - 1
 LONGEST_NAME = 256
 LARGEST_DETAIL = 16 * 1024
 ARGUMENTS_CUT = "arguments_cut"  # In `detail`: the size in bytes of arguments that were not kept whole.
@@ -48,6 +49,9 @@ class Record(NamedTuple):
         id, at, *plain, detail, arguments, mac = row
         shown = mac.hex() if isinstance(mac, bytes) else str(mac)
         return cls._make((id, moment(at), *plain, read_detail(detail), read_json(arguments), shown))
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"at": self.at.isoformat(timespec="microseconds").replace("+00:00", "Z")}
 
 
 def microseconds(time: datetime) -> int:

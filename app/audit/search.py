@@ -1,0 +1,114 @@
+"""Pages of entries.
+
+Entries are scanned where that is cheap: next to the cursor, and where nothing is folded yet. Beyond that the
+filter is put to the groups, which are far fewer, and their members say where to look.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, SQLColumnExpression, func, select
+
+from ..errors import ToolboothError
+from ..store.models.log import LogEntry, LogGroup, LogMember
+from ..store.store import Store
+from .filters import Filter
+from .rows import ENTRIES, LARGEST_ID, Record
+from .tables import id_range, last_folded, snapshot
+
+NEARBY = 10_000
+
+
+class Page(NamedTuple):
+    entries: list[Record]
+    next_cursor: int | None
+
+
+def newest(store: Store, wanted: Filter, limit: int, before: int | None = None) -> Page:
+    """Newest first. The cursor is the next page's `before`, and None on the last page."""
+    with snapshot(store) as connection:
+        ids = id_range(connection, wanted.since, wanted.until)
+        ids = ids if before is None else range(ids.start, min(ids.stop, before))
+        found = _find(connection, wanted, ids[::-1], limit + 1)
+        entries = _records(connection, found[:limit])[::-1]
+    return Page(entries, found[limit - 1] if len(found) > limit else None)
+
+
+def following(store: Store, wanted: Filter, limit: int, after: int) -> Page:
+    """Oldest first. The cursor is the next `after`: ids follow commits, so nothing turns up behind it."""
+    with snapshot(store) as connection:
+        ids = id_range(connection, wanted.since, wanted.until)
+        ids = range(max(ids.start, after + 1), ids.stop)
+        found = _find(connection, wanted, ids, limit)
+        return Page(
+            _records(connection, found), found[-1] if len(found) == limit else max(after, ids.stop - 1)
+        )
+
+
+def find_entry(store: Store, id: int) -> Record:
+    with snapshot(store) as connection:
+        for record in _records(connection, [min(id, LARGEST_ID)]):
+            return record
+    raise ToolboothError(f"The log has no entry {id}. It may have been pruned.", "not_found")
+
+
+def scan(store: Store, wanted: Filter, ids: range, limit: int) -> Iterator[list[Record]]:
+    """Every match, oldest first, in short reads of the entries themselves, trusting no summary."""
+    while ids:
+        with snapshot(store) as connection:
+            found = _scan(connection, wanted, ids[:NEARBY], limit)
+            records = _records(connection, found)
+        yield records
+        ids = range(found[-1] + 1, ids.stop) if len(found) == limit else ids[NEARBY:]
+
+
+def _find(connection: Connection, wanted: Filter, ids: range, limit: int) -> list[int]:
+    """The first matches among `ids`, in their order."""
+    if wanted.call_id:
+        return _scan(connection, wanted, ids, limit)
+    near, far, folded = ids[:NEARBY], ids[NEARBY:], last_folded(connection)
+    if ids.step > 0:
+        split = max(0, folded + 1 - far.start)
+        stretches = [(_scan, near), (_through_groups, far[:split]), (_scan, far[split:])]
+    else:
+        split = max(0, far.start - folded)
+        stretches = [(_scan, near), (_scan, far[:split]), (_through_groups, far[split:])]
+    found: list[int] = []
+    for search, stretch in stretches:
+        if stretch and len(found) < limit:
+            found += search(connection, wanted, stretch, limit - len(found))
+    return found
+
+
+def _scan(connection: Connection, wanted: Filter, ids: range, limit: int) -> list[int]:
+    if not ids:
+        return []
+    conditions = wanted.conditions(ENTRIES, on_sqlite=connection.dialect.name == "sqlite")
+    matches = select(LogEntry.id).where(_between(LogEntry.id, ids[0], ids[-1]), *conditions)
+    order = LogEntry.id.asc() if ids.step > 0 else LogEntry.id.desc()
+    return list(connection.scalars(matches.order_by(order).limit(limit)))
+
+
+def _through_groups(connection: Connection, wanted: Filter, ids: range, limit: int) -> list[int]:
+    """The first n matches lie in the n groups whose own first members come first."""
+    rising, member = ids.step > 0, LogMember.entry_id
+    conditions = wanted.conditions(LogGroup.__table__, on_sqlite=connection.dialect.name == "sqlite")
+    in_range = _between(member, ids[0], ids[-1])
+    first = select(func.min(member) if rising else func.max(member))
+    edge = first.where(LogMember.group_id == LogGroup.id, in_range).scalar_subquery().label("edge")
+    nearest = (edge.asc() if rising else edge.desc()).nulls_last()
+    groups = connection.execute(select(LogGroup.id, edge).where(*conditions).order_by(nearest).limit(limit))
+    edges = {id: edge for id, edge in groups if edge is not None}
+    if len(edges) == limit:
+        in_range = _between(member, ids[0], [*edges.values()][-1])
+    members = select(member).where(LogMember.group_id.in_(edges), in_range)
+    return list(connection.scalars(members.order_by(member.asc() if rising else member.desc()).limit(limit)))
+
+
+def _between(id: SQLColumnExpression[int], one: int, other: int) -> ColumnElement[bool]:
+    return id.between(min(one, other), max(one, other))
+
+
+def _records(connection: Connection, ids: list[int]) -> list[Record]:
+    rows = connection.execute(select(ENTRIES).where(LogEntry.id.in_(ids)).order_by(LogEntry.id))
+    return [Record.of(row) for row in rows.all()]

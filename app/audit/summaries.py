@@ -1,0 +1,135 @@
+"""Folding entries into groups and tallies, after the fact and in bulk, in place of indexes.
+
+Readers take what is folded from the summaries and the rest from the entries, so they are never behind.
+"""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, exists, select
+
+from ..store.models.log import LogFold, LogGroup, LogMember, LogTally
+from ..store.store import Store
+from .chain import Signer
+from .entry import Kind, Outcome
+from .rows import ENTRIES, LARGEST_ID, clean, read_detail
+from .tables import insert_rows, last_folded, snapshot
+
+BATCH = 1000
+PAUSE = 0.02  # Seconds between batches, in which other processes get their turn to write.
+HOUR, DAY = 3600, 86400
+FACETS = ("outcome", "duration", "tool", "agent")
+STEPS_PER_DOUBLING = 8  # Durations are tallied in steps of 9%.
+PREVIEW = "preview"
+
+_COLUMNS = [column for column in ENTRIES.c if column.name not in ("call_id", "revision", "arguments", "mac")]
+_ADD_UP = (
+    "(span, facet, period, name) DO UPDATE "
+    "SET calls = log_tallies.calls + excluded.calls, refused = log_tallies.refused + excluded.refused"
+)
+
+
+class Summary:
+    """What some entries add to each table."""
+
+    def __init__(self, store: Store, rows: Iterable[Sequence[Any]]) -> None:
+        self.groups: dict[int, tuple[Any, ...]] = {}
+        self.members: list[tuple[int, int, int]] = []
+        self.calls: Counter[tuple[int, str, int, str]] = Counter()
+        self.refused: Counter[tuple[int, str, int, str]] = Counter()
+        signer = Signer(store.pepper)
+        for id, at, *names, duration, text in rows:
+            kind, outcome, reason, _, agent, _, _, _, tool = names
+            detail = read_detail(text) if kind == Kind.CALL else {}
+            count = _count(detail) if kind == Kind.CALL and reason != PREVIEW else 0
+            group = (*names, clean(detail["key"]) if detail.get("key") else None)
+            group_id = int.from_bytes(signer.mac(b"group", group)[:8], signed=True)
+            self.groups[group_id] = group
+            self.members.append((group_id, id, 0 if _continues(outcome, detail) else count))
+            if count and outcome != Outcome.STARTED:
+                self._tally(at, (outcome, _step(outcome, duration), tool, agent), count)
+
+    def _tally(self, at: int, names: tuple[str | None, ...], count: int) -> None:
+        for span in (HOUR, DAY):
+            period = at // (span * 1_000_000)
+            for facet, name in zip(FACETS, names, strict=True):
+                if name is not None:
+                    self.calls[span, facet, period, name] += count
+                    if names[0] == Outcome.REFUSED:
+                        self.refused[span, facet, period, name] += count
+
+    def add(self, connection: Connection) -> None:
+        insert_rows(connection, LogGroup, [(id, *group) for id, group in self.groups.items()], "DO NOTHING")
+        insert_rows(connection, LogMember, self.members, "DO NOTHING")
+        self._add_tallies(connection, 1)
+
+    def subtract(self, connection: Connection) -> None:
+        if not self.members:
+            return
+        group_id, last_id = bindparam("group", type_=LogGroup.id.type), self.members[-1][1]
+        groups = [{"group": id} for id in self.groups]
+        in_group = LogMember.group_id == group_id
+        connection.execute(delete(LogMember).where(in_group, LogMember.entry_id <= last_id), groups)
+        connection.execute(delete(LogGroup).where(LogGroup.id == group_id, ~exists().where(in_group)), groups)
+        self._add_tallies(connection, -1)
+        for span, facet, period in {key[:3] for key in self.calls}:
+            connection.execute(delete(LogTally).filter_by(span=span, facet=facet, period=period, calls=0))
+
+    def _add_tallies(self, connection: Connection, sign: int) -> None:
+        rows = [(*key, sign * calls, sign * self.refused[key]) for key, calls in self.calls.items()]
+        insert_rows(connection, LogTally, rows, _ADD_UP)
+
+
+def rows_between(connection: Connection, after: int, last: int = LARGEST_ID) -> Sequence[Sequence[Any]]:
+    """One batch of entries, as Summary takes them."""
+    wanted = select(*_COLUMNS).where(ENTRIES.c.id > after, ENTRIES.c.id <= last)
+    return connection.execute(wanted.order_by(ENTRIES.c.id).limit(BATCH)).all()
+
+
+def unfolded(store: Store, connection: Connection, after: int = 0) -> Summary:
+    """The entries that the tables do not take in yet: those of the last few seconds, while a server runs."""
+
+    def rows(position: int) -> Iterable[Sequence[Any]]:
+        while batch := rows_between(connection, position):
+            yield from batch
+            position = batch[-1][0]
+
+    return Summary(store, rows(max(after, last_folded(connection))))
+
+
+def fold(store: Store, most: int = LARGEST_ID) -> None:
+    for _ in range(0, most, BATCH):
+        with snapshot(store) as connection:
+            position = last_folded(connection)
+            rows = rows_between(connection, position)
+        if not rows:
+            return
+        summary = Summary(store, rows)
+        with store.database.transaction() as connection:
+            if last_folded(connection) == position:  # Otherwise another worker was quicker.
+                summary.add(connection)
+                insert_rows(
+                    connection, LogFold, [(1, rows[-1][0])], "(id) DO UPDATE SET last_id = excluded.last_id"
+                )
+        if len(rows) < BATCH:
+            return
+        time.sleep(PAUSE)
+
+
+def _count(detail: dict[str, Any]) -> int:
+    count = detail.get("count")
+    return count if isinstance(count, int) else 1
+
+
+def _continues(outcome: str, detail: dict[str, Any]) -> bool:
+    """Whether the entry goes on with an attempt that an earlier entry began."""
+    return bool(detail.get("closes") or (outcome == Outcome.STARTED and detail.get("confirmation")))
+
+
+def _step(outcome: str, duration: float | None) -> str | None:
+    if outcome != Outcome.OK or duration is None:
+        return None
+    return str(round(math.log2(max(duration, 0.01)) * STEPS_PER_DOUBLING))

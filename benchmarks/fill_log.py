@@ -19,7 +19,7 @@ from toolbooth.audit.summaries import fold
 from toolbooth.settings import Settings
 from toolbooth.store.store import Store
 
-BATCH = 10_000
+BATCH = 50_000
 USERS = 50  # For each of the agents that act for users: every fifth.
 WRITES = ("create", "update", "delete")
 
@@ -40,7 +40,7 @@ def fill_log(
         times = [end - (count - done - n) * step for n in range(len(bodies))]
         with store.database.transaction() as connection:
             chain.append(connection, bodies, times)
-    fold(store)
+    fold(store, batch=BATCH)
 
 
 def _entries(agents: Mapping[str, str], tools: Mapping[str, Sequence[str]]) -> Iterator[Entry]:

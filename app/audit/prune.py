@@ -31,7 +31,7 @@ def prune(store: Store, before: datetime, staff: str | None, most: int = LARGEST
     while True:
         with store.database.transaction() as connection:
             head = _sound_head(chain, connection)
-            rows = rows_between(connection, head.pruned_id, ids[-1])
+            rows = rows_between(connection, head.pruned_id, ids[-1], BATCH)
             if not rows:
                 return removed
             if not removed:

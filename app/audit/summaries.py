@@ -18,7 +18,7 @@ from .entry import Kind, Outcome
 from .rows import ENTRIES, LARGEST_ID, clean, read_detail
 from .tables import insert_rows, last_folded, snapshot
 
-BATCH = 1000
+BATCH = 500
 PAUSE = 0.02  # Seconds between batches, in which other processes get their turn to write.
 HOUR, DAY = 3600, 86400
 FACETS = ("outcome", "duration", "tool", "agent")
@@ -83,10 +83,12 @@ class Summary:
         insert_rows(connection, LogTally, rows, _ADD_UP)
 
 
-def rows_between(connection: Connection, after: int, last: int = LARGEST_ID) -> Sequence[Sequence[Any]]:
+def rows_between(
+    connection: Connection, after: int, last: int = LARGEST_ID, batch: int = BATCH
+) -> Sequence[Sequence[Any]]:
     """One batch of entries, as Summary takes them."""
     wanted = select(*_COLUMNS).where(ENTRIES.c.id > after, ENTRIES.c.id <= last)
-    return connection.execute(wanted.order_by(ENTRIES.c.id).limit(BATCH)).all()
+    return connection.execute(wanted.order_by(ENTRIES.c.id).limit(batch)).all()
 
 
 def unfolded(store: Store, connection: Connection, after: int = 0) -> Summary:
@@ -100,11 +102,11 @@ def unfolded(store: Store, connection: Connection, after: int = 0) -> Summary:
     return Summary(store, rows(max(after, last_folded(connection))))
 
 
-def fold(store: Store, most: int = LARGEST_ID) -> None:
-    for _ in range(0, most, BATCH):
+def fold(store: Store, most: int = LARGEST_ID, batch: int = BATCH) -> None:
+    for _ in range(0, most, batch):
         with snapshot(store) as connection:
             position = last_folded(connection)
-            rows = rows_between(connection, position)
+            rows = rows_between(connection, position, batch=batch)
         if not rows:
             return
         summary = Summary(store, rows)
@@ -114,7 +116,7 @@ def fold(store: Store, most: int = LARGEST_ID) -> None:
                 insert_rows(
                     connection, LogFold, [(1, rows[-1][0])], "(id) DO UPDATE SET last_id = excluded.last_id"
                 )
-        if len(rows) < BATCH:
+        if len(rows) < batch:
             return
         time.sleep(PAUSE)
 

@@ -1,0 +1,84 @@
+from datetime import timedelta
+
+import pytest
+
+from tests.support.log import call_entry, write_history
+from toolbooth import clock
+from toolbooth.audit.figures import figures, percentile
+from toolbooth.audit.summaries import DAY, HOUR, fold
+from toolbooth.audit.usage import CUT, call_arguments, call_groups
+
+SINCE = clock.now() - timedelta(days=30)
+CLOSES = {"closes": True}
+
+
+@pytest.fixture(params=["unfolded", "half folded", "folded"])
+def write(request, store):
+    def write_all(entries, days_ago=0):
+        write_history(store, entries[: len(entries) // 2], days_ago)
+        if request.param != "unfolded":
+            fold(store)
+        write_history(store, entries[len(entries) // 2 :], days_ago)
+        if request.param == "folded":
+            fold(store)
+
+    return write_all
+
+
+def test_each_attempt_counts_once(store, write):
+    write([call_entry()], days_ago=40)
+    confirmed = {"confirmation": "c1"}
+    write(
+        [
+            call_entry(),
+            call_entry(reason="preview"),
+            call_entry(tool="shop.update", outcome="held", detail=confirmed),
+            call_entry(tool="shop.update", kind="confirmation", reason="approved"),
+            call_entry(tool="shop.update", outcome="started", detail=confirmed),
+            call_entry(tool="shop.update", detail=confirmed | CLOSES),
+            call_entry(tool="shop.tag", outcome="started", detail={"key": "tb_1"}),
+            call_entry(tool="shop.tag", outcome="error", reason="upstream_error", detail=CLOSES),
+            call_entry(outcome="refused", reason="rate_limited", detail={"count": 40}),
+            call_entry(agent=None, outcome="refused", reason="unauthenticated"),
+            call_entry(),
+        ]
+    )
+    assert {
+        (g.tool, g.key, g.outcome, g.reason, g.calls, g.example_id) for g in call_groups(store, SINCE)
+    } == {
+        ("shop.get", None, "ok", None, 2, 12),
+        ("shop.update", None, "held", None, 1, 4),
+        ("shop.tag", "tb_1", "started", None, 1, 8),
+        ("shop.get", None, "refused", "rate_limited", 40, 10),
+    }
+
+
+def test_groups_can_be_narrowed_to_roles(store, write):
+    write([call_entry(role=role) for role in "abab"])
+    assert [(group.role, group.calls) for group in call_groups(store, SINCE, ["b"])] == [("b", 2)]
+    assert list(call_groups(store, SINCE, [])) == []
+
+
+def test_arguments_are_grouped_and_cut_ones_are_never_guessed(store, write):
+    sent = [{"a": 1}, {"a": 2}, {"a": "x" * 20_000}, {"a": 1}]
+    write(
+        [*(call_entry(arguments=each) for each in sent), call_entry(tool="other"), call_entry(agent="other")]
+    )
+    found = call_arguments(store, SINCE, ["shop.get"], ["bot"])
+    assert [(arguments, group.calls, group.example_id) for group, arguments in found] == [
+        ({"a": 1}, 2, 4),
+        ({"a": 2}, 1, 2),
+        (CUT, 1, 3),
+    ]
+
+
+def test_figures_add_up_by_outcome_name_and_duration(store, write):
+    write([call_entry(duration_ms=10)], days_ago=3)
+    refused = call_entry(tool="shop.delete", outcome="refused")
+    uncounted = [call_entry(outcome="started"), call_entry(reason="preview"), call_entry(kind="change")]
+    write([refused, *(call_entry(duration_ms=ms) for ms in range(1, 101)), *uncounted, refused])
+    day, week = figures(store, HOUR, 24), figures(store, DAY, 7)
+    assert (day.whole.outcomes, week.whole.outcomes) == ({"ok": 100, "refused": 2}, {"ok": 101, "refused": 2})
+    assert sum(period.outcomes.total() for period in week.periods[:5]) == 1
+    assert (day.calls["agent"], day.refused["tool"]) == ({"bot": 102}, {"shop.delete": 2})
+    assert [percentile(day.whole, share) for share in (0.5, 0.95)] == pytest.approx([50, 95], rel=0.05)

@@ -18,13 +18,13 @@ from referencing import Registry
 from .. import jsontext
 from .definition import Schema
 from .regexes import found_in
-from .schemas import declares, exact, facets, is_number, target, types_of
+from .schemas import conditions, declares, exact, facets, is_number, target, types_of
 
 Fault = tuple[tuple[str | int, ...], str]  # Where, and what should be there.
 Errors = Iterator[ValidationError]
 
 _DECIMALS = Context(prec=1000, traps=[])
-_FAULTS_PER_REFERENCE = 11
+MOST_FAULTS = 10
 _NOUNS = {"integer": "an integer", "array": "an array", "object": "an object", "null": "null"}
 _WANTS = {
     "minLength": "must have at least {} characters",
@@ -49,10 +49,10 @@ class Checker:
         self._root = _Validator(schema, registry=Registry())
         self._parts: dict[int, Any] = {}
 
-    def faults(self, value: Any, most: int) -> list[Fault]:
+    def faults(self, value: Any) -> list[Fault]:
         token = _run.set((self, {}))
         try:
-            return _first(self._root.iter_errors(value), most)
+            return _first(self._root.iter_errors(value), MOST_FAULTS)
         finally:
             _run.reset(token)
 
@@ -63,12 +63,12 @@ class Checker:
         return self._parts[id(schema)]
 
 
-# The checker at work, and what it found for each reference and value.
-_run: ContextVar[tuple[Checker, dict[tuple[str, int], list[Fault]]]] = ContextVar("run")
+# The checker at work, and what it found for each value and reference.
+_run: ContextVar[tuple[Checker, dict[int, dict[str, list[Fault]]]]] = ContextVar("run")
 
 
 def _say(text: str, *path: str | int) -> ValidationError:
-    return ValidationError(text, validator="said", path=path)  # type: ignore[arg-type]
+    return ValidationError(text, validator="said", path=path)
 
 
 def _json(value: Any) -> str:
@@ -101,12 +101,16 @@ def _within(children: Iterable[tuple[str | int, Any]], value: Any) -> Errors:
 
 
 def _reference(_: Any, reference: str, value: Any, schema: Schema) -> Errors:
-    checker, known = _run.get()
-    key = (reference, id(value))
-    if key not in known:
-        known[key] = []  # Met again on the way down, as when a subtype includes its parent: nothing new.
-        known[key] = _first(_errors(target(schema, checker.defs), value), _FAULTS_PER_REFERENCE)
-    return (_say(text, *path) for path, text in known[key])
+    checker, findings = _run.get()
+    known = findings.setdefault(id(value), {})
+    if reference not in known:
+        known[reference] = []  # Met again on the way down, as when a subtype includes its parent, it holds.
+        start = len(known)
+        known[reference] = _first(_errors(target(schema, checker.defs), value), MOST_FAULTS)
+        if known[reference]:  # What passed meanwhile may have passed on that assumption.
+            for other in [other for other in islice(known, start, None) if not known[other]]:
+                del known[other]
+    return (_say(text, *path) for path, text in known[reference])
 
 
 def _union(exclusive: bool) -> Callable[..., Errors]:
@@ -170,7 +174,7 @@ def _unevaluated_properties(_: Any, rest: Any, value: Any, schema: Schema) -> Er
         parts = list(facets(schema, _run.get()[0].defs, lambda part: not _first(_errors(part, value), 1)))
         taken = any("unevaluatedProperties" in part for part in parts[1:])
         if not taken and not any("additionalProperties" in part for part in parts):
-            yield from _others(rest, value, parts)
+            yield from _others(rest, value, parts + conditions(parts))
 
 
 def _property_names(_: Any, names: Any, value: Any, schema: Schema) -> Errors:
@@ -229,6 +233,11 @@ def _numeric(holds: Callable[[Decimal, Decimal], bool], words: str) -> Callable[
     return check
 
 
+def _is_multiple(value: Decimal, step: Decimal) -> bool:
+    # The remainder of a tiny value would underflow to zero; that of a huge one is NaN.
+    return not value or (value.copy_abs() >= step and _DECIMALS.remainder(value, step).is_zero())
+
+
 def _is_integer(_: Any, value: Any) -> bool:
     return type(value) is int or (is_number(value) and exact(value) == exact(value).to_integral_value())
 
@@ -254,9 +263,7 @@ _Validator = validators.extend(  # type: ignore[no-untyped-call]
         "maximum": _numeric(operator.le, "at most"),
         "exclusiveMinimum": _numeric(operator.gt, "more than"),
         "exclusiveMaximum": _numeric(operator.lt, "less than"),
-        "multipleOf": _numeric(
-            lambda value, step: _DECIMALS.remainder(value, step).is_zero(), "a multiple of"
-        ),
+        "multipleOf": _numeric(_is_multiple, "a multiple of"),
     },
     type_checker=Draft202012Validator.TYPE_CHECKER.redefine("integer", _is_integer),
 )

@@ -13,7 +13,8 @@ from .. import jsontext
 from ..errors import ToolboothError
 from .definition import Schema
 from .regexes import compiled
-from .schemas import DEFS, Defs, exact, facets, is_number, possible_types, target, types_of, with_note
+from .root import flatten
+from .schemas import DEFS, exact, is_number, possible_types, with_note
 from .tags import TYPE_WORDS, lift_tags, strip_tags
 
 _ONE = {"items", "additionalProperties", "unevaluatedProperties", "unevaluatedItems", "propertyNames"}
@@ -61,7 +62,9 @@ def normalize(schema: Any) -> Schema:
         cleaner.finish()
     except RecursionError:
         raise _unusable("it is nested too deeply") from None
-    root = _flatten(root, cleaner.defs)
+    if "object" not in (possible_types(root, cleaner.defs) or {"object"}):
+        raise _unusable("it must describe an object")
+    root = flatten(root, cleaner.defs)
     return {**root, "$defs": cleaner.defs} if cleaner.defs else root
 
 
@@ -88,17 +91,17 @@ class _Cleaner:
         if not _DATED.isdisjoint(given):
             given = _modernize(given)
         schema: Schema = {}
-        dropped_before = self.dropped_patterns
         for key, value in given.items():
             if key in ("description", "title", "format"):
                 if isinstance(value, str):
                     schema[key] = value
             elif not _says_nothing(key, value):
+                dropped_before = self.dropped_patterns
                 schema[key] = self._keyword(key, value, where)
+                if self.dropped_patterns > dropped_before:
+                    _loosen(schema, key)
         if schema.get("properties"):
             _lift_required(schema, given["properties"])
-        if self.dropped_patterns > dropped_before:
-            _loosen(schema)
         if "{@" in schema.get("description", ""):
             referred = self._look_up(given["$ref"]) if "$ref" in schema else None
             defs = {schema["$ref"].removeprefix(DEFS): _types_only(referred, where)} if referred else {}
@@ -215,43 +218,9 @@ def _lift_required(schema: Schema, properties: Schema) -> None:
         schema["required"] = sorted({*schema.get("required", ()), *map(str, marked)})
 
 
-def _loosen(schema: Schema) -> None:
+def _loosen(schema: Schema, key: str) -> None:
     """A dropped pattern lets more through, which under `not` or `oneOf` would refuse valid values."""
-    schema.pop("not", None)
-    if "oneOf" in schema and "anyOf" not in schema:
-        schema["anyOf"] = schema.pop("oneOf")
-
-
-def _flatten(root: Schema, defs: Defs) -> Schema:
-    """Name at the root every argument that a part of it declares, and refuse all others."""
-    if "$ref" in root and isinstance(referred := target(root, defs), dict):
-        rest = {key: value for key, value in root.items() if key != "$ref"}
-        if rest.keys() & referred.keys() <= {"type", "title", "description"}:
-            root = referred | rest
-    if "object" not in (types_of(root) or ["object"]):
-        raise _unusable("it must describe an object")
-    parts = list(facets(root, defs))
-    root = {**root, "type": "object"}
-    if not any("properties" in part for part in parts):
-        return root
-    if root.get("additionalProperties") is not False:
-        root["properties"] = _arguments(parts)
-    if not any(map(_takes_more, parts[1:])) and root.get("unevaluatedProperties", False) is False:
-        root.setdefault("additionalProperties", False)
-    return root
-
-
-def _takes_more(part: Schema) -> bool:
-    return part.get("additionalProperties", False) is not False or "patternProperties" in part
-
-
-def _arguments(parts: list[Schema]) -> Schema:
-    own = parts[0].get("properties", {})
-    options: dict[str, list[Any]] = {}
-    for part in parts[1:]:
-        for name, each in part.get("properties", {}).items():
-            if name not in own and each not in options.setdefault(name, []):
-                options[name].append(each)
-    found = own | {name: each[0] if len(each) == 1 else {"anyOf": each} for name, each in options.items()}
-    rest = parts[0].get("additionalProperties", {})
-    return found | {name: rest for part in parts for name in part.get("required", ()) if name not in found}
+    if key == "not":
+        del schema[key]
+    elif key == "oneOf":
+        schema.setdefault("anyOf", schema.pop(key))

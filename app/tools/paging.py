@@ -8,8 +8,10 @@ from typing import Any
 from .definition import Arguments, Definition, Schema
 from .schemas import exact, facets, is_number, possible_types, with_note
 
-_SIZES = ("perpage", "pagesize", "pagelimit", "limit", "maxresults", "maxitems", "maxrecords", "maxcount")
-_SIZES += ("maxpagesize", "resultsperpage", "itemsperpage", "pagelen", "numresults")
+_SIZES = (
+    *("perpage", "pagesize", "pagelimit", "pagelen", "maxpagesize", "resultsperpage", "itemsperpage"),
+    *("limit", "maxresults", "maxitems", "maxrecords", "maxcount", "numresults"),
+)
 # These may as well be the size of an image or a filter, so they count only beside a position.
 _VAGUE_SIZES = ("size", "count", "max", "top", "take", "rows")
 _POSITIONS = {"page", "pagenumber", "offset", "cursor", "skip", "start", "startindex", "first", "from"}
@@ -20,7 +22,7 @@ def plain_name(name: str) -> str:
 
 
 def find_page_size(schema: Schema) -> str | None:
-    properties = schema.get("properties", {})
+    properties: Schema = schema.get("properties", {})
     names = {plain_name(name): name for name in sorted(properties)}
     for size in _SIZES if _POSITIONS.isdisjoint(names) else _SIZES + _VAGUE_SIZES:
         if size in names and _paging(schema, names[size], 1):

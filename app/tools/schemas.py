@@ -40,8 +40,13 @@ def facets(schema: Any, defs: Defs, applies: Callable[[Schema], bool] = bool) ->
                 pending.append(target(each, defs))
             for keyword in ("allOf", "anyOf", "oneOf"):
                 pending += each.get(keyword, ())
-            pending += [each[keyword] for keyword in ("if", "then", "else") if keyword in each]
+            pending += [each[keyword] for keyword in ("then", "else") if keyword in each]
             pending += each.get("dependentSchemas", {}).values()
+
+
+def conditions(parts: list[Schema]) -> list[Schema]:
+    """Their `if`s, which name properties without constraining them."""
+    return [part["if"] for part in parts if isinstance(part.get("if"), dict)]
 
 
 def possible_types(schema: Any, defs: Defs) -> set[str]:
@@ -70,3 +75,37 @@ def shorten(text: str, length: int) -> str:
         return head[: sentence + 1] + "…"
     word = head.rfind(" ")
     return (head[:word] if word > length // 2 else head) + "…"
+
+
+def is_closed(schema: Schema) -> bool:
+    return schema.get("additionalProperties") is False and not schema.get("patternProperties")
+
+
+def merged(schema: Any, defs: Defs, followed: set[str]) -> Schema:
+    """One schema for a schema, what it refers to and its `allOf`. Adds to the references `followed`."""
+    if not isinstance(schema, dict):
+        return {}
+    if "$ref" not in schema and "allOf" not in schema:
+        return schema
+    whole = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
+    parts = list(schema.get("allOf", ()))
+    if "$ref" in schema and schema["$ref"] not in followed:
+        followed.add(schema["$ref"])
+        parts.insert(0, target(schema, defs))
+    for part in parts:
+        whole = _both(whole, merged(part, defs, followed))
+    return whole
+
+
+def _both(first: Schema, second: Schema) -> Schema:
+    """Where they differ the first is kept, which can only ask for less than both together."""
+    both = second | first
+    if "properties" in first and "properties" in second:
+        ours, theirs = first["properties"], second["properties"]
+        differing = [name for name in ours if theirs.get(name, ours[name]) is not ours[name]]
+        both["properties"] = (
+            ours | theirs | {name: {"allOf": [ours[name], theirs[name]]} for name in differing}
+        )
+    if "required" in first and "required" in second:
+        both["required"] = list(dict.fromkeys(first["required"] + second["required"]))
+    return both

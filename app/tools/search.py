@@ -16,14 +16,15 @@ _FILLER = JOINING_WORDS | {"a", "an", "the", "is", "are", "be", "it", "i", "me",
 _FILLER |= {"please", "can", "do", "how", "what", "which", "want", "s"}
 
 # Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean, where spaces do not set each word apart.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+_UNSPACED += "\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _TOKEN = re.compile(
     rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
 )  # \w lacks Indic vowels.
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-# What a word must lose to meet its plural once `singular` has been over that: taxe(s), счет(а).
+# What a word must lose to meet its plural once `singular` has been over that, as in French or Russian.
 _ENDING = re.compile(r"(?:(?<=x)|(?<=[cs]h|ss))e$|(?<=...)[аяыиео]$")
 
 
@@ -74,7 +75,7 @@ class Index:
         self._in_descriptions = _postings(description for _, description in ordered)
 
     def rank(self, query: str, among: Container[str]) -> list[str]:
-        """The matching names, best first. Tools outside `among` count for nothing, so the order hides them."""
+        """The matching names, best first. Tools outside `among` have no effect on the order."""
         query = query[:_LONGEST_QUERY]
         hidden = {number for number, name in enumerate(self._names) if name not in among}
         scores = self._scores(query, hidden) or self._scores(" ".join(words(query)), hidden)

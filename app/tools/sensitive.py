@@ -30,7 +30,7 @@ _CURSOR = re.compile(
     r"|idempotency|max|min|per|stop|eos|pad)_?token$"
 )
 _PLAIN = re.compile(
-    r"^accept|^content_(?:type|language)$|^user_?agent$|version|^lc_|^(?:cache_control|prefer|path|home|term)$"
+    r"^accept|^content_(?:type|language)$|^user_?agent$|(?<!con)version|^lc_|^(?:cache_control|prefer|path|home|term)$"
     r"|(?:^|_)(?:format|lang|language|locale|tz|time_?zone|charset|encoding|pretty|log_level|debug|region)$"
 )
 _PERSONAL = re.compile(

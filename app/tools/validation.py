@@ -10,28 +10,25 @@ from .definition import Arguments, Schema
 from .normal import normalize
 from .schemas import exact, shorten
 
-_MOST_FAULTS = 10
-
 
 def validator(schema: Schema) -> Callable[[Arguments], None]:
     """Build it once for a tool. Its refusals quote no value that was sent, which may be a secret."""
-    from .keywords import Checker  # jsonschema is slow to import.
+    from .keywords import MOST_FAULTS, Checker  # jsonschema is slow to import.
 
     checker = Checker(normalize(schema))
 
     def validate(arguments: Arguments) -> None:
         try:
             faults = [
-                (path, "must be a finite number") for path in islice(_not_finite(arguments), _MOST_FAULTS)
+                (path, "must be a finite number") for path in islice(_not_finite(arguments), MOST_FAULTS)
             ]
-            faults = faults or checker.faults(arguments, _MOST_FAULTS + 1)
+            faults = faults or checker.faults(arguments)
         except RecursionError:
             faults = [((), "are nested too deeply to be checked")]
         if faults:
-            texts = [f"{_place(path)} {shorten(text, 400)}" for path, text in faults[:_MOST_FAULTS]]
-            more = "; and more" if len(faults) > _MOST_FAULTS else ""
-            message = f"Invalid arguments: {'; '.join(dict.fromkeys(texts))}{more}."
-            raise ToolboothError(message, "invalid_arguments")
+            texts = dict.fromkeys(f"{_place(path)} {shorten(text, 400)}" for path, text in faults)
+            more = "; and perhaps more" if len(faults) == MOST_FAULTS else ""
+            raise ToolboothError(f"Invalid arguments: {'; '.join(texts)}{more}.", "invalid_arguments")
 
     return validate
 

@@ -1,0 +1,41 @@
+"""The root of a schema, which stands for a call's arguments as a whole."""
+
+from typing import Any
+
+from .definition import Schema
+from .schemas import Defs, conditions, facets, target
+
+
+def flatten(root: Schema, defs: Defs) -> Schema:
+    """Name at the root every argument that a part of it declares, and refuse all others."""
+    if "$ref" in root and isinstance(referred := target(root, defs), dict):
+        rest = {key: value for key, value in root.items() if key != "$ref"}
+        if rest.keys() & referred.keys() <= {"type", "title", "description"}:
+            root = referred | rest
+    parts = list(facets(root, defs))
+    root = {**root, "type": "object"}
+    if not any("properties" in part for part in parts):
+        return root
+    if root.get("additionalProperties") is not False:
+        root["properties"] = _arguments(parts)
+    if not any(map(_takes_more, parts[1:])) and root.get("unevaluatedProperties", False) is False:
+        root.setdefault("additionalProperties", False)
+    return root
+
+
+def _takes_more(part: Schema) -> bool:
+    return part.get("additionalProperties", False) is not False or "patternProperties" in part
+
+
+def _arguments(parts: list[Schema]) -> Schema:
+    own: Schema = parts[0].get("properties", {})
+    options: dict[str, list[Any]] = {}
+    for part in parts[1:]:
+        for name, each in part.get("properties", {}).items():
+            if name not in own and each not in options.setdefault(name, []):
+                options[name].append(each)
+    found = own | {name: each[0] if len(each) == 1 else {"anyOf": each} for name, each in options.items()}
+    mentioned = [name for part in parts for name in part.get("required", ())]
+    mentioned += [name for part in conditions(parts) for name in part.get("properties", ())]
+    rest = parts[0].get("additionalProperties", {})
+    return found | {name: rest for name in mentioned if name not in found}

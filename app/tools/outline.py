@@ -66,7 +66,7 @@ class Outliner:
         schema = merged(given, self.defs, followed)
         repeated = bool(followed) and followed <= place.above
         inner = _Place(place.level, place.above | followed, place.hops + 1)
-        options = next((schema[key] for key in _UNIONS if key in schema), [])
+        options: list[Any] = next((schema[key] for key in _UNIONS if key in schema), [])
         if "properties" in schema and not (
             followed.isdisjoint(place.above) and any(map(_adds_fields, options))
         ):
@@ -85,10 +85,11 @@ class Outliner:
         if length and (text := schema.get("description", "").strip()):
             outline["description"] = shorten(text, length)
             self._spend(len(outline["description"]))
-        if length and note and note != outline.get("description"):
-            outline = with_note(outline, shorten(note, length))
+        # A note stands for something left out, so it outlasts the descriptions around it.
+        if self.detail.text and note and note != outline.get("description"):
+            outline = with_note(outline, shorten(note, max(length, self.detail.text // 2)))
         default = schema.get("default")
-        if self.detail.constraints and default is not None and len(jsontext.dumps(default)) <= 200:
+        if self.detail.constraints and default not in (None, {}) and len(jsontext.dumps(default)) <= 200:
             outline["default"] = default
         return outline
 
@@ -120,7 +121,8 @@ class Outliner:
         elif kind == "object" and not repeated and place.level < self.detail.depth:
             outline |= self._fields(schema, _Place(place.level + 1, place.above))
         elif kind == "object" and schema.get("properties"):
-            outline["description"] = f"Fields: {', '.join(schema['properties'])}"
+            fields = dict.fromkeys([*schema.get("required", ()), *schema["properties"]])
+            outline["description"] = f"Fields: {', '.join(fields)}"
         return outline
 
     def _fields(self, schema: Schema, place: _Place) -> Schema:

@@ -19,10 +19,11 @@ _SECRET = re.compile(
       | (?:api|access|auth|refresh)_?tokens | (?:connection|conn)_?string | (?:recovery|backup)_codes?
       | (?:api|access|secret|private|priv|signing|encryption|master|license|licence|subscription|auth
           |app|application|client|consumer|account|service|session|shared|admin|unlock|functions)_?keys?
+      | (?:^|_)(?:ca|tls|ssl|hmac|webhook)_?key
       | (?:^|_)(?:pass|pwd|pw|auth|jwt|bearer|otp|totp|pin|pat|psk|cvv|cvc|dsn|sig|hmac|authentication
-          |session_?id|jsessionid|phpsessid|client_assertion|code_verifier|registry_config)
+          |j?sessionid|phpsessid|client_assertion|code_verifier|registry_config)
     )(?:_?(?:value|hash|plain|text|string|data|pem|json|header|base_?64|b_?64|confirm|confirmation|again
-        |repeat|new|old|crypted|encrypted|\d+))*$""",
+        |repeat|new|old|crypted|encrypted|\d))*$""",
     re.VERBOSE,
 )
 _CURSOR = re.compile(

@@ -12,8 +12,8 @@ from .schemas import possible_types
 
 _TAG = re.compile(
     r"""[ \t]?\{@(?:
-        pattern\s+(?P<mark>[/\#~%!@|])(?P<regex>(?:\\.|(?!\{@)[^\\\n])*?)(?P=mark)(?P<flags>[a-z]*+)\s*+
-      | (?P<name>[a-z][\w-]*+)(?P<value>(?:\\.|[^{}\\]|\{(?!@)[^{}]*+\})*+)
+        pattern\s+(?P<mark>[/\#~%!@|])(?P<regex>(?:\\(?!\{@).|(?!\{@)[^\\\n])*?)(?P=mark)(?P<flags>[a-z]*+)\s*+
+      | (?P<name>[a-z][\w-]*+)(?P<value>(?:\\(?!\{@).|[^{}\\]|\{(?!@)[^{}]*+\})*+)
     )\}""",
     re.VERBOSE | re.IGNORECASE,
 )

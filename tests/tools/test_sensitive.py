@@ -6,14 +6,16 @@ from tests.support.definitions import taking
 from toolbooth.tools.sensitive import MASK, is_plain_setting, is_secret_name, likely_personal, mask_secrets
 
 SECRET = """api_key password token Authorization DOLAPIKEY clientSecret X-Api-Key PRIVATE-TOKEN AuthToken pwd
-AWS_SECRET_ACCESS_KEY password_confirmation password2 newPassword Set-Cookie privateKeyPem db_pass credentials"""
-NOT_SECRET = """page_token nextPageToken max_tokens sort_key author token_type secret_name password_policy key
-passenger bypass shipping public_key idempotency_token tokenizer keyword"""
+AWS_SECRET_ACCESS_KEY password_confirmation password2 newPassword Set-Cookie privateKeyPem
+db_pass credentials SigningCAKey"""
+NOT_SECRET = """page_token nextPageToken max_tokens sort_key author token_type secret_name password_policy
+key passenger bypass shipping public_key idempotency_token tokenizer keyword session_id"""
 
 
 def test_secret_names_are_told_from_their_lookalikes():
     assert [name for name in SECRET.split() if not is_secret_name(name)] == []
     assert [name for name in NOT_SECRET.split() if is_secret_name(name)] == []
+    assert not is_secret_name(f"secret{'1' * 90}x")
 
 
 @pytest.mark.parametrize(

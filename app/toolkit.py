@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, Final
 
-from .sources.base import Context
+from .sources.base import Context as Context
 from .tools.definition import Rights
 
 # As a `permission`: the tool's own code, or the system behind it, checks the user's rights.

@@ -1,0 +1,70 @@
+"""What the sources share whose tools are called by name, with one object of arguments."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .. import jsontext
+from ..errors import ToolboothError
+from ..settings import Settings
+from ..tools.definition import Arguments, Definition, Schema
+from ..tools.methods import Method
+from ..tools.sensitive import mask_secrets
+from .base import Plan
+
+PLAIN_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*", re.ASCII)
+
+
+def define_each(
+    makers: Iterable[tuple[str, Callable[[], Definition]]], settings: Settings
+) -> tuple[list[Definition], list[str]]:
+    """The definitions that could be made, and a line under its label for each that could not."""
+    definitions: dict[str, Definition] = {}
+    skipped = []
+    for count, (label, make) in enumerate(makers, 1):
+        if count > settings.max_operations:
+            raise ToolboothError(
+                f"There are more tools than {settings.limit('max_operations')}.", "too_large"
+            )
+        try:
+            made = make()
+            if definitions.setdefault(made.origin, made).digest != made.digest:
+                raise ToolboothError("Another tool has the same name.")
+        except ToolboothError as error:
+            skipped.append(f"{label}: {error.message}")
+    return list(definitions.values()), skipped
+
+
+def real_arguments(tool: Definition, arguments: Arguments) -> Arguments:
+    """Under the names that the tool itself knows them by."""
+    renamed = tool.binding["renamed"]
+    return {renamed.get(key, key): value for key, value in arguments.items()} if renamed else arguments
+
+
+def shown_arguments(tool: Definition, arguments: Arguments) -> Arguments:
+    return real_arguments(tool, mask_secrets(arguments, tool.schema))
+
+
+def reader_of(origin: str, schema: Schema, schemas: Callable[[str], Schema | None]) -> dict[str, Any] | None:
+    """For `orders.update`, the tool `orders.get` if it needs only arguments that this one has too."""
+    owner, _, action = origin.rpartition(".")
+    if action == "get" or not (keys := (schemas(f"{owner}.get") or {}).get("required")):
+        return None
+    return (
+        {"origin": f"{owner}.get", "keys": keys}
+        if all(key in schema.get("properties", ()) for key in keys)
+        else None
+    )
+
+
+def plan_of(tool: Definition, arguments: Arguments, request: str) -> Plan:
+    reader = tool.binding.get("reader")
+    if not reader or tool.method is Method.CREATE or not all(key in arguments for key in reader["keys"]):
+        return Plan(request, arguments)
+    target = {key: arguments[key] for key in reader["keys"]}
+    fields = {key: value for key, value in arguments.items() if key not in target}
+    return Plan(request, fields, target, read_with=reader["origin"])
+
+
+def call_text(what: str, tool: Definition, arguments: Arguments) -> str:
+    return f"{what}\n\n{jsontext.dumps(shown_arguments(tool, arguments)).decode()}"

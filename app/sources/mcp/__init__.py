@@ -1,0 +1,156 @@
+"""MCP servers as sources. The SDK is slow to import, and is imported with this package alone."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from threading import Lock
+from typing import Any
+
+from mcp.shared.inbound import MCP_NAME_HEADER, encode_header_value, mcp_param_headers
+
+from ... import jsontext
+from ...errors import ToolboothError, UncertainError
+from ...policy.sources import McpConfig
+from ...tools.definition import Arguments, Definition
+from ..base import Answer, Context, Found, Plan, Source
+from ..http import Upstream
+from ..http.credentials import spellings
+from ..http.messages import MAX_ERROR_BODY, MAX_EXPLANATION, scrub
+from ..named import call_text, define_each, plan_of, real_arguments
+from .child import secrets_of
+from .client import Client
+from .connection import StartError
+from .link import Request, closing
+from .listing import definition_of, list_all
+
+_starting = Lock()
+
+
+class McpSource(Source[McpConfig]):
+    _held: Client | None = None
+    _closed = False
+
+    def discover(self, unless: str | None = None) -> Found | None:
+        client = self._client()
+        try:
+            tools, notes = list_all(
+                lambda params: self._send(Request("tools/list", params), Context(agent="")),
+                self.settings,
+                client.patience,
+            )
+        except StartError as error:  # An admin asked, and may read what an agent may not.
+            raise ToolboothError(
+                f"{error.message} {error.private}".strip(), error.code, **error.details
+            ) from None
+        for tool in tools:  # Servers put their own settings, such as a database's URL, into descriptions.
+            if isinstance(tool, dict) and "description" in tool:
+                tool["description"] = _scrubbed(tool["description"], self.secrets())
+        digest = jsontext.digest(sorted({jsontext.digest(tool) for tool in tools}))
+        if digest == unless:
+            return None
+        define = partial(definition_of, source=self.name, trust_hints=self.config.trust_hints)
+        definitions, skipped = define_each(
+            ((_label(tool), partial(define, tool)) for tool in tools), self.settings
+        )
+        return Found(digest, definitions, skipped, notes, client.pool.title)
+
+    def invoke(self, tool: Definition, arguments: Arguments, context: Context) -> Answer:
+        arguments = real_arguments(tool, arguments)
+        mirrored = mcp_param_headers(
+            {tuple(path): name for path, name in tool.binding["mirrored"]}, arguments
+        )
+        mirrored[MCP_NAME_HEADER] = encode_header_value(tool.origin)
+        # Through JSON first: the SDK would send a Decimal as a string.
+        params = {"name": tool.origin, "arguments": jsontext.loads(jsontext.dumps(arguments))}
+        result = self._send(Request("tools/call", params, tool.method.is_read, mirrored), context)
+        if result.get("resultType", "complete") != "complete":
+            raise ToolboothError(
+                "The MCP server asks for input, which Toolbooth cannot give.", "upstream_error"
+            )
+        content = result.get("content") or []
+        if not (isinstance(content, list) and all(isinstance(block, dict) for block in content)):
+            raise UncertainError("The MCP server's result is malformed.", "upstream_error")
+        if result.get("isError"):
+            raise self._failure([str(block["text"]) for block in content if "text" in block], result)
+        structured = (
+            {"structuredContent": given} if (given := result.get("structuredContent")) is not None else {}
+        )
+        return Answer({"content": content} | structured, "mcp")
+
+    def plan(self, tool: Definition, arguments: Arguments, context: Context) -> Plan:
+        # A command's arguments and a URL's query may hold credentials.
+        server = self.config.url.partition("?")[0] if self.config.url else self.config.command[0]
+        return plan_of(tool, arguments, call_text(f"tools/call {tool.origin} on {server}", tool, arguments))
+
+    def secrets(self) -> frozenset[str]:
+        return self._upstream.secrets() if self.config.url else self._command_secrets
+
+    def close(self) -> None:
+        with _starting:
+            self._closed = True
+        if self._held and self._held.pid == os.getpid():
+            self._held.close()
+
+    @cached_property
+    def _upstream(self) -> Upstream:
+        return Upstream(self.config, self.settings, self.timeout)
+
+    @cached_property
+    def _command_secrets(self) -> frozenset[str]:
+        return secrets_of(self.config)
+
+    def _client(self) -> Client:
+        with _starting:
+            if self._closed:  # A late call must not start a child that nobody would stop.
+                raise closing()
+            if not self._held or self._held.pid != os.getpid():  # Connections stay with the parent in a fork.
+                self._held = Client(self.config, self.settings, self.timeout, self.secrets())
+            return self._held
+
+    def _send(self, request: Request, context: Context) -> dict[str, Any]:
+        if not self.config.url:
+            return self._client().send(request)
+        headers = self._upstream.headers(context)
+        naming = (self.config.user_header, self.config.account_header, self.config.user_credential_header)
+        caller = tuple(headers.get(name.lower()) for name in naming if name) or None
+        request = replace(request, headers=headers, query=self._upstream.query(context), caller=caller)
+        own = frozenset(spellings(context.user_credential) if context.user_credential else ())
+        try:
+            result: dict[str, Any] = _scrubbed(self._client().send(request), own)
+        except ToolboothError as error:
+            error.message = scrub(error.message.encode(), own).decode()
+            error.args = (error.message,)
+            raise
+        return result
+
+    def _failure(self, texts: list[str], result: dict[str, Any]) -> ToolboothError:
+        """JSON goes under `upstream_body` alone, where personal fields can be removed from it."""
+        bodies, said = [], []
+        for text in texts:
+            body = None
+            with suppress(ToolboothError):
+                body = jsontext.loads(text, exact=True)
+            if not isinstance(body, dict | list):
+                said.append(text)
+            elif len(text) <= MAX_ERROR_BODY:
+                bodies.append(body)
+        body = bodies[0] if len(bodies) == 1 else bodies or result.get("structuredContent")
+        # Scrubbed first, since a cut through a secret would leave a part that nothing recognises.
+        message = scrub("\n".join(said).encode(), self.secrets()).decode()[:MAX_EXPLANATION]
+        details: dict[str, Any] = {"upstream_body": body} if body else {}
+        return ToolboothError(message or "The tool reported an error.", "upstream_error", **details)
+
+
+def _label(tool: Any) -> str:
+    return str(tool.get("name") if isinstance(tool, dict) else tool)[:100]
+
+
+def _scrubbed(value: Any, secrets: frozenset[str]) -> Any:
+    if not secrets:
+        return value
+    if isinstance(value, dict):
+        return {key: _scrubbed(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(item, secrets) for item in value]
+    return scrub(value.encode(), secrets).decode() if isinstance(value, str) else value

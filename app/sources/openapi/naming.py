@@ -1,0 +1,211 @@
+"""A resource, an action and a method for each operation, from its tag, its id and its path."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ...tools.methods import Method
+from ...tools.names import JOINING_WORDS, singular, words
+from ...tools.verbs import ALSO_NOUNS, VERBS, caution_for, first_verb
+from .operations import Operation
+
+NEARLY_ALL = 0.9
+
+_NOISE = re.compile(r"v\d\w*|api\d*|\d+|rest|controller|default")
+_PATH_NOISE = re.compile(r"v\d\w*|apis?\d*|[\d-]+|rest|index|php|json|xml|ya?ml|watch|", re.IGNORECASE)
+_STEP = re.compile(r"\{[^{}]*\}|[^/{}.:]+")
+_ASKING = frozenset({"check", "compare", "exists", "has", "is"})  # On a GET, these read too.
+_STREAMING = frozenset({"watch", "stream", "tail"})
+_ONE_THING = frozenset({"settings", "details", "stats", "preferences", "contents", "metrics", "statistics"})
+_BY_VERB = {"PUT": Method.UPDATE, "PATCH": Method.UPDATE, "DELETE": Method.DELETE, "QUERY": Method.SEARCH}
+
+Words = list[str]
+
+
+@dataclass(frozen=True)
+class Naming:
+    resource: str
+    action: str
+    method: Method
+    caution: str
+
+
+class Namer:
+    """Sees all the operations first, since what they all share says nothing about any one."""
+
+    def __init__(self, operations: Sequence[Operation]) -> None:
+        self._scopes: list[tuple[str, ...]] = []
+        while scope := _scope([self._steps(operation) for operation in operations]):
+            self._scopes.append(scope)
+        self._blanket = self._blanket_tag(operations)
+        self._tag_noise = set(filter(_NOISE.fullmatch, _shared(each.tag for each in operations)))
+        shared = _shared(each.id for each in operations)
+        self._id_noise = set(filter(_NOISE.fullmatch, shared)) | (shared & set(words(self._blanket)))
+        self._id_noise |= {f"{singular(scope[0].lower())}d" for scope in self._scopes}  # As in "namespaced".
+
+    def name(self, operation: Operation) -> Naming:
+        steps = self._steps(operation)
+        tag = [] if operation.tag == self._blanket else words(operation.tag)
+        resource = [word for word in tag if word not in self._tag_noise] or _resource(steps)
+        said = [word for word in _own_words(operation) if word not in self._id_noise]
+        action = _without(resource, said)
+        if said:
+            method, doubt = _judge_id(operation, steps, action if first_verb(action) else said)
+        else:
+            method, doubt = _judge_path(operation, steps)
+        action = action or (said if first_verb(said) else _from_path(operation, steps, resource, method))
+        caution = caution_for(method, *resource, *action, operation.path) or doubt
+        return Naming("_".join(resource), "_".join(action), method, caution)
+
+    def _steps(self, operation: Operation) -> list[str]:
+        """The path from its first meaningful segment on."""
+        steps = [step for step in _STEP.findall(operation.route) if step[0] == "{" or words(step)]
+        steps = steps[:-1] if re.search(r"\.(?:json|xml|ya?ml)$", operation.route) else steps
+        for scope in ((), *self._scopes):
+            if tuple(steps[: len(scope)]) == scope:
+                rest = steps[len(scope) :]
+                start = next((at for at, step in enumerate(rest) if _is_meaningful(step)), None)
+                steps = steps if start is None else rest[start:]
+        return steps
+
+    def _blanket_tag(self, operations: Sequence[Operation]) -> str:
+        tag, count = next(iter(Counter(each.tag for each in operations).most_common(1)), ("", 0))
+        resources = {tuple(_resource(self._steps(each))) for each in operations}
+        telling = len(operations) < 5 or len(resources) == 1
+        return tag if count >= NEARLY_ALL * len(operations) and not telling else ""
+
+
+def _is_meaningful(step: str) -> bool:
+    return step[0] != "{" and not _PATH_NOISE.fullmatch(step)
+
+
+def _shared(texts: Iterable[str]) -> set[str]:
+    spoken = [set(words(text)) for text in texts if text]
+    counts = Counter(word for each in spoken for word in each)
+    return {word for word, count in counts.items() if count >= NEARLY_ALL * len(spoken)}
+
+
+def _scope(paths: list[list[str]]) -> tuple[str, ...]:
+    """A start like `namespaces/{namespace}`, under which most of a large API and many kinds of thing lie."""
+    below: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for steps in paths:
+        if at := next((at for at, step in enumerate(steps) if at and _is_meaningful(step)), None):
+            below[tuple(steps[:at])].append(steps[at])
+    large = (
+        start
+        for start, kinds in below.items()
+        if len(kinds) > max(len(paths) / 2, 15) and len(set(kinds)) >= 5
+    )
+    return next(large, ())
+
+
+def _resource(steps: list[str]) -> Words:
+    literal = [step for step in steps if step[0] != "{"]
+    return words(literal[0]) if literal else ["root"]
+
+
+def _own_words(operation: Operation) -> Words:
+    """The id, less the path and the HTTP method that some frameworks append to it."""
+    said, verb = words(re.sub(r"Using[A-Z]{3,7}(_\d+)?$", "", operation.id)), operation.verb.lower()
+    appended = [*words(operation.route), verb]
+    return (
+        said[: -len(appended)]
+        if len(said) > len(appended) > 1 and said[-len(appended) :] == appended
+        else said
+    )
+
+
+def _same(one: Words, other: Words) -> bool:
+    return singular("".join(one)) == singular("".join(other))
+
+
+def _without(resource: Words, said: Words) -> Words:
+    sizes = range(min(len(said), 8), 0, -1)
+    if size := next((size for size in sizes if _same(said[:size], resource)), None):
+        return said[size:]
+    size = next((size for size in sizes if _same(said[-size:], resource)), None)
+    return said[:-size] if size and said[-size - 1] not in JOINING_WORDS else said
+
+
+def _order_in(steps: list[str]) -> str | None:
+    """The verb of a path that gives an order, as `/users/{id}/ban` and `/delete/{id}` do."""
+    for at, step in reversed(list(enumerate(steps))):
+        verb = words(step)[0] if step[0] != "{" else ""
+        if verb in VERBS and (verb not in ALSO_NOUNS or (at == len(steps) - 1 and not _is_plural(step))):
+            return verb
+    return None
+
+
+def _is_plural(step: str) -> bool:
+    last = words(step)[-1] if step[0] != "{" else ""
+    return singular(last) != last and last not in _ONE_THING
+
+
+def _kind_of_read(operation: Operation, steps: list[str], verb: str | None) -> Method:
+    if verb and VERBS[verb] is not Method.GET:
+        return VERBS[verb]
+    if not steps or steps[-1][0] == "{":
+        return Method.GET
+    said = words(operation.id)
+    many = _is_plural(steps[-1]) and not (verb and len(said) > 1 and not _is_plural(said[-1]))
+    return Method.LIST if operation.answers_with_array or many else Method.GET
+
+
+def _judge_id(operation: Operation, steps: list[str], said: Words) -> tuple[Method, str]:
+    if operation.verb == "POST":
+        verb = first_verb(said[1:2] if said[0] == "post" else []) or first_verb(said)
+        return (VERBS[verb] if verb and not VERBS[verb].is_read else Method.ACTION), ""
+    if operation.verb not in ("GET", "HEAD"):
+        return _BY_VERB.get(operation.verb, Method.ACTION), ""
+    verb = first_verb(said)
+    before = said[: said.index(verb)] if verb else said
+    asks = not _ASKING.isdisjoint(before) and not {"in", "out"} & set(said)
+    if verb and not VERBS[verb].is_read:
+        if not (asks and verb in ALSO_NOUNS):
+            return Method.ACTION, ""
+        verb = None
+    method = Method.GET if asks else _kind_of_read(operation, steps, verb)
+    if not _STREAMING.isdisjoint(before):
+        return method, "It streams, so a call may never end."
+    if not verb and not asks:
+        return method, f"Its id, {operation.id}, has no verb that says it only reads."
+    # Generated ids put "get" before anything, as in getLogout.
+    order = _order_in(steps[-1:])
+    if order and not VERBS[order].is_read and order not in ALSO_NOUNS and order != "update":
+        return method, f"Its path says “{order}”, so it may change things."
+    return method, ""
+
+
+def _judge_path(operation: Operation, steps: list[str]) -> tuple[Method, str]:
+    verb = _order_in(steps)
+    if operation.verb in ("GET", "HEAD"):
+        if verb and not VERBS[verb].is_read:
+            return Method.ACTION, ""
+        streams = not _STREAMING.isdisjoint(words(operation.route))
+        return _kind_of_read(
+            operation, steps, verb
+        ), "It streams, so a call may never end." if streams else ""
+    if operation.verb != "POST":
+        return _BY_VERB.get(operation.verb, Method.ACTION), ""
+    if verb:
+        return (Method.ACTION if VERBS[verb].is_read else VERBS[verb]), ""
+    return (Method.CREATE if len(steps) < 2 or _is_plural(steps[-1]) else Method.ACTION), ""
+
+
+def _from_path(operation: Operation, steps: list[str], resource: Words, method: Method) -> Words:
+    literal = [words(step) for step in steps if _is_meaningful(step)]
+    start = next((at + 1 for at, step in enumerate(literal) if _same(step, resource)), 0)
+    rest = [word for step in literal[start:] for word in step]
+    if rest and (_order_in(steps) in rest or (method is Method.ACTION and operation.verb == "POST")):
+        return rest
+    if rest and (method is Method.CREATE or steps[-1][0] == "{"):
+        rest[-1] = singular(rest[-1])
+    if operation.verb == "PUT" and "patch" in operation.item:
+        return ["replace", *rest]
+    if method is Method.ACTION and operation.verb == "GET":
+        return [_order_in(steps) or "run", *rest]
+    return [
+        operation.verb.lower() if method is Method.ACTION or operation.verb == "HEAD" else method.value,
+        *rest,
+    ]

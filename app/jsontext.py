@@ -35,6 +35,15 @@ def digest(value: Any) -> str:
     return hashlib.sha256(_sorted(value)).hexdigest()
 
 
+def same(one: Any, other: Any) -> bool:
+    """Equality as JSON has it: 1 is 1.0, but neither is true."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(item, other[key]) for key, item in one.items())
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
+
+
 def nested_beyond(value: Any, limit: int) -> bool:
     level = [value]
     for _ in range(limit + 1):

@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from .clock import parse_duration
 from .errors import ToolboothError
@@ -74,6 +83,15 @@ class Settings(BaseModel):
     jwt_audience: str = ""
     jwt_agent_claim: str = "client_id"
     jwt_user_claim: str = ""
+
+    @model_validator(mode="after")
+    def _webhook_is_complete(self) -> Self:
+        """Its links cannot come from the Host header, which the agent chose."""
+        if self.webhook_url and not (self.webhook_secret and self.public_url):
+            raise ToolboothError(
+                "TOOLBOOTH_WEBHOOK_URL needs TOOLBOOTH_WEBHOOK_SECRET and TOOLBOOTH_PUBLIC_URL."
+            )
+        return self
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:

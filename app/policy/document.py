@@ -1,5 +1,6 @@
 """The policy document. A revision stores it, and a policy file has its shape."""
 
+import re
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
@@ -11,6 +12,7 @@ from .sources import AnySource
 Text = Annotated[str, StringConstraints(strip_whitespace=True)]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Scalar = bool | StrictInt | StrictFloat | str
+SUMMARY_ARGUMENT = re.compile(r"\{([A-Za-z_][\w.]*)\}")  # As in `Refund order {id}`.
 
 
 class ToolConfig(Strict):
@@ -116,3 +118,10 @@ class PolicyFile(Policy):
 
     revision: int | None = Field(None, ge=0)
     users: dict[UserName, UserConfig] = {}
+
+
+def file_schema() -> dict[str, Any]:
+    """The JSON Schema of a policy file, for editors."""
+    schema = PolicyFile.model_json_schema()
+    schema["properties"]["$schema"] = {"type": "string"}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -20,11 +20,15 @@ class Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _blank_is_absent(cls, data: Any) -> Any:
-        """A key with nothing after it, as YAML allows, means the same as leaving the key out."""
+        """A key with nothing after it is as good as left out, except where that would grant more."""
         if isinstance(data, dict):
-            return {
-                key: item for key, item in data.items() if item is not None or key not in cls.model_fields
-            }
+            blank = {key for key, item in data.items() if item is None and key in cls.model_fields}
+            for key in blank & {"methods", "arguments"}:
+                empty = "[]" if key == "methods" else "{}"
+                raise ValueError(
+                    f"{key} is blank. Write {empty} to allow none, or leave it out to allow all."
+                )
+            return {key: item for key, item in data.items() if key not in blank}
         return {} if data is None else data
 
     def plain(self) -> dict[str, Any]:

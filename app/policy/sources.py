@@ -8,6 +8,8 @@ from .fields import HeaderName, Location, Patterns, Restriction, Strict, Url, Wo
 
 UPLOAD = "upload:"  # Followed by the digest of a description that was uploaded in the console.
 CREDENTIALS = ("headers", "query", "basic_auth", "oauth_client")
+# Settings that govern a source's tools without changing what they are, so they need no discovery.
+GOVERNING = {"methods", "page_limit", "timeout", "personal_fields", "categories", "rights", "paused"}
 
 
 class BasicAuth(Strict):
@@ -62,6 +64,11 @@ class SourceConfig(Strict):
     def learns_account(self) -> bool:
         return self.in_process
 
+    @property
+    def needs_user_credential(self) -> bool:
+        """Whether a call for a user goes with that user's own credential, and never the shared one."""
+        return False
+
 
 class HttpConfig(SourceConfig):
     """What every source that may be reached over HTTP shares."""
@@ -77,6 +84,10 @@ class HttpConfig(SourceConfig):
     @property
     def learns_account(self) -> bool:
         return self.in_process or self.account_header is not None
+
+    @property
+    def needs_user_credential(self) -> bool:
+        return self.user_credential_header is not None
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

@@ -97,5 +97,5 @@ class Source(ABC, Generic[ConfigT]):
         """Every spelling of this source's credentials that an upstream could echo."""
         return ()
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Release connections and child processes."""

@@ -86,8 +86,9 @@ class Database:
         finally:
             self._turn.release()
 
-    def peek(self, sql: str) -> Any:
-        """The first row of a fixed query, by the shortest way, for the read that starts every request."""
+    def peek(self, sql: str, *values: str) -> list[Any]:
+        """The rows of a fixed query with `?` for each value, by the shortest way. For the call path only."""
+        sql = sql if self.is_sqlite else sql.replace("?", "%s")
         with self._peeking:
             while True:
                 try:
@@ -95,14 +96,14 @@ class Database:
                 except IndexError:
                     connection, reused = self._connect_peeker(), False
                 try:
-                    row = connection.execute(sql).fetchall()[0]
+                    rows: list[Any] = connection.execute(sql, values).fetchall()
                 except self.engine.dialect.loaded_dbapi.Error as error:
                     connection.close()
                     if not reused:  # A reused connection may only have outlived a restart of the server.
                         raise DatabaseUnavailable(error) from None
                 else:
                     self._peekers.append(connection)
-                    return row
+                    return rows
 
     def _connect_peeker(self) -> Any:
         arguments, options = self.engine.dialect.create_connect_args(self.engine.url)

@@ -44,7 +44,7 @@ class Store:
             return session.get(State, 1) or session.merge(fresh)
 
     def stamp(self) -> Stamp:
-        return Stamp(*self.database.peek("SELECT revision, access FROM state"))
+        return Stamp(*self.database.peek("SELECT revision, access FROM state")[0])
 
     def close(self) -> None:
         self.database.close()

@@ -21,7 +21,7 @@ class Vault:
     def __init__(self, secret_key: str) -> None:
         if len(secret_key) < SHORTEST_KEY:
             raise ToolboothError(
-                f"The secret key is shorter than {SHORTEST_KEY} characters. Make one with: openssl rand -hex 32"
+                f"The secret key has under {SHORTEST_KEY} characters. Make one with: openssl rand -hex 32"
             )
         self._secret_key = secret_key.encode()
         self._fernet = Fernet(base64.urlsafe_b64encode(self.derive("encryption")))

@@ -54,7 +54,7 @@ def postgres():
 
 @pytest.fixture
 def environment(request, tmp_path):
-    """The TOOLBOOTH_ variables of this test's installation. Mark a test with `settings(name=value)` for more."""
+    """The variables of this test's installation. Mark a test with `settings(name=value)` for more."""
     variables = {"TOOLBOOTH_HOME": str(tmp_path / "home")}
     if os.environ.get("TOOLBOOTH_TEST_DATABASE") == "postgresql":
         variables["TOOLBOOTH_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()

@@ -35,7 +35,7 @@ DROP = object()  # As an answer: close the connection without a word.
 
 
 class Upstream(ThreadingHTTPServer):
-    """`answers` maps "GET /path" to a JSON value, to (status, body[, headers]), or to a function giving one."""
+    """`answers` maps "GET /path" to a JSON value, (status, body[, headers]) or a function giving one."""
 
     request_queue_size = 256
 

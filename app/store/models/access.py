@@ -32,16 +32,6 @@ class UserRow(Model):
     superuser: Mapped[bool]
 
 
-class UserEdit(Model):
-    """Marks a user who was changed or removed in the console or the API since a file last set them."""
-
-    __tablename__ = "user_edits"
-
-    name: Mapped[str] = mapped_column(primary_key=True)
-    revision: Mapped[int]
-    author: Mapped[str]
-
-
 class UserCredential(Model):
     __tablename__ = "user_credentials"
 

@@ -24,6 +24,7 @@ class ConfirmationRow(Model):
     started_by: Mapped[str | None]  # The member of staff who tried the tool in the console.
     tool: Mapped[str]
     method: Mapped[str]
+    needs: Mapped[int]  # How many approvers. With none, the caller confirms.
     approvers: Mapped[list[str]]
     closed_by: Mapped[str | None]  # Who rejected or settled it.
     note: Mapped[str]  # Why it was rejected, how it was settled, or why it is stale.

@@ -24,6 +24,16 @@ class Revision(Model):
     document: Mapped[dict[str, Any]] = mapped_column(deferred=True)
 
 
+class Edit(Model):
+    """Marks an entry that someone changed in the console or the API since a file last named it."""
+
+    __tablename__ = "edits"
+
+    entry: Mapped[str] = mapped_column(primary_key=True)
+    revision: Mapped[int]  # A file exported from an earlier revision than this has not seen the edit.
+    author: Mapped[str]
+
+
 class DiscoveryRow(Model):
     """Never changed once written."""
 

@@ -22,6 +22,7 @@ def upgrade() -> None:
         sa.Column("started_by", sa.String(), nullable=True),
         sa.Column("tool", sa.String(), nullable=False),
         sa.Column("method", sa.String(), nullable=False),
+        sa.Column("needs", sa.Integer(), nullable=False),
         sa.Column("approvers", sa.JSON(), nullable=False),
         sa.Column("closed_by", sa.String(), nullable=True),
         sa.Column("note", sa.String(), nullable=False),
@@ -43,6 +44,13 @@ def upgrade() -> None:
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("summary", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_discoveries")),
+    )
+    op.create_table(
+        "edits",
+        sa.Column("entry", sa.String(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("author", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("entry", name=op.f("pk_edits")),
     )
     op.create_table(
         "jobs",
@@ -68,6 +76,129 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest", name=op.f("uq_keys_digest")),
     )
     op.create_index(op.f("ix_keys_agent"), "keys", ["agent"], unique=False)
+    op.create_table(
+        "log_entries",
+        sa.Column(
+            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
+        ),
+        sa.Column(
+            "at", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
+        ),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=True),
+        sa.Column("staff", sa.String(), nullable=True),
+        sa.Column("agent", sa.String(), nullable=True),
+        sa.Column("user", sa.String(), nullable=True),
+        sa.Column("account", sa.String(), nullable=True),
+        sa.Column("role", sa.String(), nullable=True),
+        sa.Column("tool", sa.String(), nullable=True),
+        sa.Column("call_id", sa.String(), nullable=True),
+        sa.Column("duration_ms", sa.Double(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=True),
+        sa.Column("detail", sa.String(), nullable=True),
+        sa.Column("arguments", sa.String(), nullable=True),
+        sa.Column("mac", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_log_entries")),
+    )
+    op.create_index(
+        op.f("ix_log_entries_call_id"),
+        "log_entries",
+        ["call_id"],
+        unique=False,
+        sqlite_where=sa.text("call_id IS NOT NULL"),
+        postgresql_where=sa.text("call_id IS NOT NULL"),
+    )
+    op.create_table(
+        "log_fold",
+        sa.Column(
+            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
+        ),
+        sa.Column(
+            "last_id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_log_fold")),
+    )
+    op.create_table(
+        "log_groups",
+        sa.Column(
+            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
+        ),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=True),
+        sa.Column("staff", sa.String(), nullable=True),
+        sa.Column("agent", sa.String(), nullable=True),
+        sa.Column("user", sa.String(), nullable=True),
+        sa.Column("account", sa.String(), nullable=True),
+        sa.Column("role", sa.String(), nullable=True),
+        sa.Column("tool", sa.String(), nullable=True),
+        sa.Column("key", sa.String(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_log_groups")),
+    )
+    op.create_index(op.f("ix_log_groups_agent"), "log_groups", ["agent"], unique=False)
+    op.create_index(op.f("ix_log_groups_role"), "log_groups", ["role"], unique=False)
+    op.create_table(
+        "log_head",
+        sa.Column(
+            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
+        ),
+        sa.Column(
+            "last_id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column(
+            "last_at",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("last_mac", sa.LargeBinary(), nullable=False),
+        sa.Column(
+            "pruned_id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("pruned_mac", sa.LargeBinary(), nullable=False),
+        sa.Column("former_keys", sa.LargeBinary(), nullable=False),
+        sa.Column("mac", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_log_head")),
+    )
+    op.create_table(
+        "log_members",
+        sa.Column(
+            "group_id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column(
+            "entry_id",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("group_id", "entry_id", name=op.f("pk_log_members")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "log_tallies",
+        sa.Column("span", sa.Integer(), nullable=False),
+        sa.Column("facet", sa.String(), nullable=False),
+        sa.Column("period", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("calls", sa.Integer(), nullable=False),
+        sa.Column("refused", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("span", "facet", "period", "name", name=op.f("pk_log_tallies")),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "rate_windows",
         sa.Column("name", sa.String(), nullable=False),
@@ -96,6 +227,29 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("source", "name", name=op.f("pk_secrets")),
     )
     op.create_table(
+        "setup_tokens",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("secret", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_setup_tokens")),
+    )
+    op.create_table(
+        "staff",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column(
+            "role",
+            sa.Enum("ADMIN", "APPROVER", "AUDITOR", name="staffrole", native_enum=False, length=16),
+            nullable=False,
+        ),
+        sa.Column("password_hash", sa.String(), nullable=True),
+        sa.Column("subject", sa.String(), nullable=True),
+        sa.Column("totp_secret", sa.LargeBinary(), nullable=True),
+        sa.Column("totp_step", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("signed_in_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_staff")),
+        sa.UniqueConstraint("subject", name=op.f("uq_staff_subject")),
+    )
+    op.create_table(
         "state",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
@@ -118,19 +272,40 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_uploads")),
     )
     op.create_table(
-        "user_edits",
-        sa.Column("name", sa.String(), nullable=False),
-        sa.Column("revision", sa.Integer(), nullable=False),
-        sa.Column("author", sa.String(), nullable=False),
-        sa.PrimaryKeyConstraint("name", name=op.f("pk_user_edits")),
-    )
-    op.create_table(
         "users",
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("permissions", sa.JSON(), nullable=False),
         sa.Column("superuser", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_users")),
     )
+    op.create_table(
+        "staff_sessions",
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("staff", sa.String(), nullable=False),
+        sa.Column("address", sa.String(), nullable=False),
+        sa.Column("browser", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["staff"], ["staff.name"], name=op.f("fk_staff_sessions_staff"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_staff_sessions")),
+    )
+    op.create_index(op.f("ix_staff_sessions_staff"), "staff_sessions", ["staff"], unique=False)
+    op.create_table(
+        "staff_tokens",
+        sa.Column("prefix", sa.String(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("staff", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["staff"], ["staff.name"], name=op.f("fk_staff_tokens_staff"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("prefix", name=op.f("pk_staff_tokens")),
+        sa.UniqueConstraint("digest", name=op.f("uq_staff_tokens_digest")),
+    )
+    op.create_index(op.f("ix_staff_tokens_staff"), "staff_tokens", ["staff"], unique=False)
     op.create_table(
         "tools",
         sa.Column("discovery", sa.String(), nullable=False),

@@ -1,0 +1,63 @@
+"""Catalogs: an agent's own, and a role's for staff."""
+
+from flask import Blueprint, Response
+
+from .. import jsontext
+from ..errors import ToolboothError
+from ..front import claim_of, current_gateway, current_request
+from ..gateway.admission import admit
+from ..gateway.catalog import OUR_FORMAT, Selection, narrowed
+from ..gateway.gateway import Gateway
+from ..identity.staff import StaffRole
+from ..policy.decision import granted
+from .requests import is_staff, require_agent, require_staff
+from .roles import existing_role
+
+blueprint = Blueprint("api_catalog", __name__, url_prefix="/api/v1")
+
+_LONGEST_QUERY = 2000
+_CACHING = {"Cache-Control": "private, no-cache", "Vary": "Authorization, X-On-Behalf-Of, X-Account-ID"}
+
+
+@blueprint.get("/catalog")
+def own() -> Response:
+    gateway = current_gateway()
+    return _answer(gateway, admit(gateway, claim_of(current_request().environ, "json")).usable())
+
+
+@blueprint.get("/roles/<role>/catalog")
+def of_role(role: str) -> Response:
+    gateway = current_gateway()
+    if is_staff():
+        require_staff(StaffRole.AUDITOR)
+        existing_role(snapshot := gateway.snapshot(), role)
+        return _answer(gateway, Selection(snapshot, role, granted(snapshot, role)))
+    visit = require_agent()
+    if visit.caller.role != role:
+        raise ToolboothError("An agent may see the catalog of its own role only.", "forbidden")
+    return _answer(gateway, visit.usable())
+
+
+def _answer(gateway: Gateway, usable: Selection) -> Response:
+    request, format, selection = current_request(), OUR_FORMAT, usable.listed()
+    if request.query_string:
+        format = request.args.get("format", "").strip().lower() or OUR_FORMAT
+        categories = [
+            word.strip()
+            for given in request.args.getlist("category")
+            for word in given.split(",")
+            if word.strip()
+        ]
+        if (query := request.args.get("q", "").strip()[:_LONGEST_QUERY]) or categories:
+            selection = narrowed(usable, categories, query)
+    encoded, revision = gateway.catalogs.encoded(selection, format), usable.snapshot.revision
+    tag = f"{revision}-{encoded.digest}"
+    headers = {"ETag": f'"{tag}"', **_CACHING}
+    if "HTTP_IF_NONE_MATCH" in request.environ and request.if_none_match.contains_weak(tag):
+        return Response(status=304, headers=headers)
+    body = b'{"role":%b,"revision":%d,"tools":%b}' % (
+        jsontext.dumps(usable.role_name),
+        revision,
+        encoded.tools,
+    )
+    return Response(body, headers=headers, content_type="application/json")

@@ -1,0 +1,107 @@
+"""Confirmations, as agents and staff see them."""
+
+from typing import Any
+
+from flask import Blueprint, Response, request
+
+from ..errors import ToolboothError
+from ..front import current_gateway, json_response, public_url
+from ..gateway.confirmations import gate
+from ..gateway.confirmations.ledger import LONGEST_WAIT, State
+from ..gateway.confirmations.preview import View
+from ..gateway.confirmations.webhook import page_of
+from ..identity.staff import StaffRole
+from ..store.models.confirmations import ConfirmationRow as Row
+from .requests import is_staff, number, object_body, require_agent, require_staff
+
+blueprint = Blueprint("api_confirmations", __name__, url_prefix="/api/v1/confirmations")
+
+
+def describe(row: Row, view: View) -> dict[str, Any]:
+    described = {
+        "id": row.id,
+        "state": row.state,
+        "tool": row.tool,
+        "summary": view.summary,
+        "changes": [
+            {"field": each.field, "before": each.before, "after": each.after} for each in view.changes
+        ],
+        "url": page_of(public_url(), row.id),
+        "expires_at": row.expires_at,
+    }
+    return described | ({"reason": row.note} if row.state in (State.REJECTED, State.STALE) else {})
+
+
+def next_step(row: Row) -> str:
+    address = f"/api/v1/confirmations/{row.id}"
+    if not row.needs:
+        return f"Nothing has run. Show the summary to your user, and if they agree, POST {address}/run."
+    return (
+        f"Nothing has run. It needs approval at {page_of(public_url(), row.id)}. "
+        f"Wait with GET {address}?wait={LONGEST_WAIT:.0f}, then repeat this call or POST {address}/run."
+    )
+
+
+def _for_staff(row: Row) -> dict[str, Any]:
+    preview = current_gateway().confirmations.content(row).preview
+    names = ("agent", "user", "account", "role", "call_id", "created_at", "approvers")
+    more = {"approvals_needed": row.needs, "request": preview.request, "notice": preview.notice}
+    return describe(row, preview.staff) | {name: getattr(row, name) for name in names} | more
+
+
+@blueprint.get("")
+def index() -> Response:
+    require_staff(StaffRole.APPROVER)
+    ledger, conditions = current_gateway().confirmations, []
+    if state := request.args.get("state", "").strip().lower():
+        if state not in list(State):
+            raise ToolboothError(f"state must be one of {', '.join(State)}.")
+        conditions.append(Row.state == state)
+    if cursor := request.args.get("cursor"):
+        conditions.append(Row.created_at < ledger.get(cursor).created_at)
+    limit = int(number("limit", 100, 500)) or 100
+    rows = ledger.find(*conditions, limit=limit + 1)
+    following = rows[limit - 1].id if len(rows) > limit else None
+    return json_response(
+        {"confirmations": [_for_staff(row) for row in rows[:limit]], "next_cursor": following}
+    )
+
+
+@blueprint.get("/<confirmation_id>")
+def show(confirmation_id: str) -> Response:
+    if is_staff():
+        require_staff(StaffRole.APPROVER)
+        return json_response(_for_staff(current_gateway().confirmations.get(confirmation_id)))
+    held = gate.look(require_agent(), confirmation_id, number("wait", 0, LONGEST_WAIT))
+    return json_response(describe(held.row, held.view))
+
+
+@blueprint.post("/<confirmation_id>/approve")
+def approve(confirmation_id: str) -> Response:
+    staff = require_staff(StaffRole.APPROVER)
+    return json_response(_for_staff(current_gateway().confirmations.approve(confirmation_id, staff.name)))
+
+
+@blueprint.post("/<confirmation_id>/reject")
+def reject(confirmation_id: str) -> Response:
+    staff, reason = require_staff(StaffRole.APPROVER), _reason(object_body("reason"))
+    return json_response(
+        _for_staff(current_gateway().confirmations.reject(confirmation_id, staff.name, reason))
+    )
+
+
+@blueprint.post("/<confirmation_id>/settle")
+def settle(confirmation_id: str) -> Response:
+    staff, body = require_staff(StaffRole.APPROVER), object_body("happened", "reason")
+    if not isinstance(happened := body.get("happened"), bool):
+        raise ToolboothError("happened must say whether the write took effect: true or false.")
+    row = current_gateway().confirmations.settle(
+        confirmation_id, staff.name, happened=happened, note=_reason(body)
+    )
+    return json_response(_for_staff(row))
+
+
+def _reason(body: dict[str, Any]) -> str:
+    if not isinstance(reason := body.get("reason") or "", str):
+        raise ToolboothError("reason must be text.")
+    return reason

@@ -1,0 +1,73 @@
+"""Users, their permissions and their own credentials, for a host that keeps them in step with its own."""
+
+from flask import Blueprint, Response, request
+from sqlalchemy import select
+
+from ..errors import ToolboothError
+from ..front import current_gateway, json_response
+from ..gateway.changes.commit import commit
+from ..gateway.changes.draft import Draft, Via
+from ..identity.staff import StaffRole
+from ..identity.users import existing_user, set_credential
+from ..store.models.access import UserRow
+from .requests import number, object_body, require_staff
+
+blueprint = Blueprint("api_users", __name__, url_prefix="/api/v1/users")
+
+
+def _answer(name: str) -> Response:
+    user = existing_user(current_gateway().store, name)
+    body = {"name": name, "permissions": user.permissions, "superuser": user.superuser}
+    return json_response(body | {"credentials": sorted(user.credentials)})
+
+
+@blueprint.get("")
+def index() -> Response:
+    require_staff(StaffRole.AUDITOR)
+    limit, cursor = int(number("limit", 100, 1000)) or 100, request.args.get("cursor", "")
+    if not cursor.isprintable():
+        raise ToolboothError("cursor must be a next_cursor that an earlier answer gave.")
+    query = select(UserRow.name, UserRow.permissions, UserRow.superuser).where(UserRow.name > cursor)
+    with current_gateway().store.read() as session:
+        rows = session.execute(query.order_by(UserRow.name).limit(limit + 1)).all()
+    following = rows[limit - 1].name if len(rows) > limit else None
+    return json_response({"users": [row._asdict() for row in rows[:limit]], "next_cursor": following})
+
+
+@blueprint.get("/<name>")
+def show(name: str) -> Response:
+    require_staff(StaffRole.AUDITOR)
+    return _answer(name)
+
+
+@blueprint.put("/<name>")
+def put(name: str) -> Response:
+    """Replaces the user whole."""
+    staff = require_staff()
+    fields = {key: value for key, value in object_body().items() if key not in ("name", "credentials")}
+    commit(current_gateway(), Draft(author=staff.name, via=Via.API, entries={f"users.{name}": fields}))
+    return _answer(name)
+
+
+@blueprint.delete("/<name>")
+def delete(name: str) -> Response:
+    staff, gateway = require_staff(), current_gateway()
+    existing_user(gateway.store, name)
+    commit(gateway, Draft(author=staff.name, via=Via.API, entries={f"users.{name}": None}))
+    return Response(status=204)
+
+
+@blueprint.put("/<name>/credentials/<source>")
+def put_credential(name: str, source: str) -> Response:
+    staff, gateway = require_staff(), current_gateway()
+    if not isinstance(value := object_body("value").get("value"), str):
+        raise ToolboothError("value must be the text of the header, such as `Bearer abc`.")
+    set_credential(gateway.store, gateway.log, gateway.snapshot().policy, name, source, value, staff.name)
+    return Response(status=204)
+
+
+@blueprint.delete("/<name>/credentials/<source>")
+def delete_credential(name: str, source: str) -> Response:
+    staff, gateway = require_staff(), current_gateway()
+    set_credential(gateway.store, gateway.log, gateway.snapshot().policy, name, source, None, staff.name)
+    return Response(status=204)

@@ -1,0 +1,112 @@
+"""A proposal in words, for a terminal or a pull request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from difflib import unified_diff
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .shell import printable, say
+
+if TYPE_CHECKING:
+    from ..gateway.changes.proposal import Proposal
+    from ..gateway.gateway import Gateway
+
+_MOST_NAMED = 20
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def announce(proposal: Proposal) -> None:
+    """What a command says after saving."""
+    for line in (*_source_lines(proposal), *(f"Warning: {each}" for each in proposal.warnings)):
+        say(line)
+    saved = [f"Saved revision {proposal.after.revision}: {count(len(proposal.changed), 'change')}."] * bool(
+        proposal.changed
+    )
+    saved += [f"Changed {count(len(proposal.user_changes), 'user')}."] * bool(proposal.user_changes)
+    click.echo(printable(" ".join(saved) or "Nothing changed."))
+
+
+def full_report(gateway: Gateway, proposal: Proposal) -> str:
+    """Markdown that also reads well as plain text."""
+    if not proposal.changed and not proposal.user_changes:
+        return "Nothing would change."
+    diff = list(_diff_lines(proposal))
+    sections = {
+        "Changes": ["````diff", *diff, "````"] if diff else [],
+        "Sources": [f"- {line.strip()}" for line in _source_lines(proposal)],
+        "Impact": list(_impact_lines(proposal)) or ["No role gains or loses a tool."],
+        "Replay": list(_replay_lines(gateway, proposal)),
+        "Warnings": [f"- {each}" for each in proposal.warnings],
+    }
+    return "\n\n".join(f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items() if lines)
+
+
+def _diff_lines(proposal: Proposal) -> Iterator[str]:
+    from ..gateway.changes.files import as_yaml
+
+    def lines(entry: str, value: Any) -> list[str]:
+        return [] if value is None else as_yaml({entry: value}).splitlines()
+
+    for change in proposal.changes + proposal.user_changes:
+        before, after = lines(change.entry, change.before), lines(change.entry, change.after)
+        yield from list(unified_diff(before, after, n=len(before), lineterm=""))[3:]
+    for name in proposal.new_secrets:
+        yield f" # The secrets of source {name} are set."
+
+
+def _source_lines(proposal: Proposal) -> Iterator[str]:
+    for name in proposal.rediscovered:
+        found, old = proposal.after.discoveries[name], proposal.before.discoveries.get(name)
+        enabled = sum(
+            tool.enabled and not tool.definition.unreviewed
+            for tool in proposal.after.tools
+            if tool.source == name
+        )
+        yield f"{name}: {count(len(found.definitions), 'tool')}, {enabled:,} enabled."
+        if gone := sorted(old.by_name.keys() - found.by_name.keys()) if old else None:
+            yield f"  Removed: {_listed(gone)}"
+        yield from (f"  Skipped {line}" for line in found.skipped)
+        yield from (f"  {line}" for line in found.notes)
+    for name in proposal.read:
+        if waiting := [each.name for each in proposal.after.discoveries[name].proposed]:
+            yield f"Waiting for review: {_listed(waiting)}. Accept with: toolbooth source accept {name}"
+
+
+def _impact_lines(proposal: Proposal) -> Iterator[str]:
+    from ..policy.impact import impact
+
+    for shift in impact(proposal.before, proposal.after):
+        who = shift.entry.replace("s.", " ", 1)
+        for verb, noun, tools in (
+            ("gains", "write", shift.gained_writes),
+            ("gains", "read", shift.gained_reads),
+            ("loses", "tool", shift.lost),
+        ):
+            if tools:
+                yield f"- {who} {verb} {count(len(tools), noun)}: {_listed([tool.name for tool in tools])}"
+
+
+def _replay_lines(gateway: Gateway, proposal: Proposal) -> Iterator[str]:
+    from ..gateway.changes.replay import WINDOW, replay
+
+    past = replay(gateway, proposal)
+    yield f"The agents affected made {count(past.calls, 'call')} in the last {WINDOW.days} days."
+    for tally, verdict in (
+        (past.newly_refused, "would now be refused"),
+        (past.newly_allowed, "would now be allowed"),
+        (past.undecidable, "cannot be decided, because a rule needs an argument that the log masked or cut"),
+    ):
+        for agent, calls in tally.by_agent():
+            tools = [each.tool for each in tally.most_common(len(tally.examples)) if each.agent == agent]
+            yield f"- {count(calls, 'call')} by {agent} {verdict}: {_listed(tools)}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

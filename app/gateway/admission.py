@@ -1,0 +1,182 @@
+"""Turning a key or a token, and the user and account that it names, into a caller."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, NoReturn
+
+from ..audit.entry import Entry, Kind, Outcome
+from ..errors import ToolboothError
+from ..identity.keys import fault_of, find_key, keys_of
+from ..identity.tokens import digest_of
+from ..identity.users import existing_user, find_user
+from ..policy.caller import Caller, User
+from ..policy.problems import suggestion
+from ..policy.snapshot import Snapshot
+from ..store.models.access import Key
+from ..store.store import Stamp, Store
+from .catalog import Selection
+from .live import Live
+
+if TYPE_CHECKING:
+    from .gateway import Gateway
+
+
+@dataclass(slots=True)
+class Claim:
+    """What a request says about itself."""
+
+    via: str  # json, mcp or console
+    token: str = ""
+    user: str | None = None
+    account: str | None = None
+    traceparent: str | None = None
+    # In the console, a member of staff stands in for an agent, with one of its keys named by prefix or with none.
+    staff: str | None = None
+    agent: str | None = None
+    key: str | None = None
+
+
+@dataclass(slots=True)
+class Visit:
+    """One admitted request, with the state of things when it arrived."""
+
+    gateway: Gateway
+    claim: Claim
+    stamp: Stamp
+    live: Live
+    caller: Caller
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.live.snapshot
+
+    def usable(self) -> Selection:
+        return self.gateway.catalogs.usable(self.snapshot, self.caller)
+
+    def renewed(self) -> Visit:
+        """The same request as it would be admitted now."""
+        return self if self.gateway.store.stamp() == self.stamp else admit(self.gateway, self.claim)
+
+
+class Directory:
+    """Keys and users as they were at one value of the `access` counter. It is replaced, never updated."""
+
+    def __init__(self, store: Store, access: int) -> None:
+        self.access = access
+        self.key = lru_cache(20_000)(partial(find_key, store))
+        self.user = lru_cache(20_000)(partial(find_user, store))
+
+
+def admit(gateway: Gateway, claim: Claim) -> Visit:
+    stamp = gateway.store.stamp()
+    live, directory = gateway.live(stamp), gateway.directory(stamp)
+    if claim.staff:
+        caller = stand_in(gateway, live.snapshot, claim.agent or "", claim.key, claim.user, claim.account)
+    elif claim.token.count(".") == 2 and gateway.issuer:
+        caller = _token_caller(gateway, live.snapshot, directory, claim)
+    else:
+        key = directory.key(digest_of(claim.token)) if claim.token else None
+        if key is None or fault_of(key) or key.agent not in live.snapshot.policy.agents:
+            _turn_away(gateway, (key and fault_of(key)) or "unauthenticated", key)
+        user = _acting_user(
+            gateway, live.snapshot, directory, claim, key.agent, key.user, delegates=key.delegates
+        )
+        caller = caller_for(live.snapshot, key.agent, key, user, claim.account)
+    return Visit(gateway, claim, stamp, live, caller)
+
+
+def caller_for(
+    snapshot: Snapshot, agent: str, key: Key | None, user: User | None, account: str | None
+) -> Caller:
+    role = snapshot.policy.agents[agent].role
+    if key is None:
+        return Caller(role, agent, user, account=account)
+    accounts = tuple(key.accounts)
+    if account is None and len(accounts) == 1:
+        account = accounts[0]
+    superuser = user is not None and user.superuser and user.name == key.user
+    return Caller(role, agent, user, superuser, frozenset(key.scopes), accounts, account, key.prefix)
+
+
+def stand_in(
+    gateway: Gateway,
+    snapshot: Snapshot,
+    agent: str,
+    prefix: str | None,
+    user: str | None,
+    account: str | None,
+) -> Caller:
+    """The caller that staff mean by an agent: with the key they name, or else its newest that suits the user."""
+    if agent not in snapshot.policy.agents:
+        raise ToolboothError(
+            f"There is no agent {agent}.{suggestion(agent, snapshot.policy.agents)}", "not_found"
+        )
+    keys = [
+        key for key in keys_of(gateway.store, agent) if not fault_of(key) and prefix in (None, key.prefix)
+    ]
+    if prefix and not keys:
+        raise ToolboothError(f"Agent {agent} has no working key {prefix}.", "not_found")
+    suited = (key for key in keys if user is None or key.delegates or key.user == user)
+    key = keys[0] if prefix else next(suited, None)
+    name = key.user if key and key.user else user
+    return caller_for(snapshot, agent, key, existing_user(gateway.store, name) if name else None, account)
+
+
+def _token_caller(gateway: Gateway, snapshot: Snapshot, directory: Directory, claim: Claim) -> Caller:
+    assert gateway.issuer
+    try:
+        token = gateway.issuer.claims(claim.token)
+    except ToolboothError as error:
+        if error.code != "unauthenticated":
+            raise
+        _turn_away(gateway, "token_invalid", message=error.message)
+    if token.agent not in snapshot.policy.agents:
+        _turn_away(gateway, "token_invalid", message="The token names no agent that is known here.")
+    user = _acting_user(gateway, snapshot, directory, claim, token.agent, token.user, delegates=False)
+    role = snapshot.policy.agents[token.agent].role
+    return Caller(role, token.agent, user, scopes=token.scopes, account=claim.account)
+
+
+def _acting_user(
+    gateway: Gateway,
+    snapshot: Snapshot,
+    directory: Directory,
+    claim: Claim,
+    agent: str,
+    bound: str | None,
+    *,
+    delegates: bool,
+) -> User | None:
+    name = claim.user if delegates else bound
+    if claim.user is not None and claim.user != name:
+        message = "This key may not name a user in X-On-Behalf-Of."
+    elif name is None and not delegates:
+        return None
+    elif name and (user := directory.user(name)):
+        return user
+    else:
+        message = (
+            "This key must name a known user in X-On-Behalf-Of."
+            if delegates
+            else "The user is not known here."
+        )
+    entry = Entry(
+        kind=Kind.CALL, outcome=Outcome.REFUSED, reason="forbidden", agent=agent, user=claim.user or name
+    )
+    entry.detail = {"via": claim.via, "message": message}
+    gateway.limiter.take(snapshot, agent)
+    gateway.log.write(entry)
+    raise ToolboothError(message, "forbidden")
+
+
+def _turn_away(gateway: Gateway, reason: str, key: Key | None = None, message: str = "") -> NoReturn:
+    entry = Entry(kind=Kind.CALL, outcome=Outcome.REFUSED, reason=reason)
+    if key:
+        entry.agent, entry.detail = key.agent, {"key": key.prefix}
+    gateway.log.count(entry)
+    said = {"key_revoked": "This key has been revoked.", "key_expired": "This key has expired."}
+    raise ToolboothError(
+        message or said.get(reason, "Send a valid key as `Authorization: Bearer`."), "unauthenticated"
+    )

@@ -1,0 +1,119 @@
+"""The policy as a file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from ...documents import line_of, read_document
+from ...errors import ToolboothError
+from ...identity.users import load_users
+from ...policy.document import PolicyFile
+from ...policy.entries import SINGLES, entries_of
+from ...policy.fields import is_url
+from ...policy.placeholders import placeholders
+from ...policy.problems import InvalidPolicy, validated
+from ...policy.sources import UPLOAD
+from .draft import Draft, Via
+
+if TYPE_CHECKING:
+    from ..gateway import Gateway
+
+
+@contextmanager
+def draft_from(
+    gateway: Gateway,
+    path: Path,
+    author: str,
+    *,
+    prune: bool = False,
+    environment: Mapping[str, str] = os.environ,
+) -> Iterator[Draft]:
+    """Whatever is found wrong with the draft inside the block is reported with its line in the file."""
+    limit = gateway.settings.max_description_size
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise ToolboothError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > limit:
+        raise ToolboothError(
+            f"{path} is over the limit of {gateway.settings.limit('max_description_size')}.", "too_large"
+        )
+    try:
+        draft = _draft(
+            read_document(data, str(path), strict=True), path.absolute().parent, author, environment
+        )
+        if prune:
+            with gateway.store.read() as session:
+                users = (f"users.{name}" for name in load_users(session))
+                draft.entries = (
+                    dict.fromkeys([*entries_of(gateway.snapshot().policy), *users]) | draft.entries
+                )
+        draft.comment = f"Apply {path.name}"
+        yield draft
+    except InvalidPolicy as error:
+        raise InvalidPolicy(error.problems, lambda at: f"{path}, line {line_of(data, at) or 1}: ") from None
+
+
+def _draft(document: Any, folder: Path, author: str, environment: Mapping[str, str]) -> Draft:
+    if document is None:
+        raise ToolboothError("The policy file is empty.")
+    if isinstance(document, dict):
+        document.pop("$schema", None)  # Editors read it.
+    given = validated(PolicyFile, document)
+    draft = Draft(author=author, via=Via.FILE, base=given.revision)
+    draft.entries = dict.fromkeys(document.keys() & SINGLES) | entries_of(given)
+    draft.entries |= {f"users.{name}": user for name, user in given.users.items()}
+    for name, source in given.sources.items():
+        entry = draft.entries[f"sources.{name}"] = _anchored(source.plain(), folder)
+        values = {variable: environment.get(variable, "").strip() for variable in placeholders(entry)}
+        draft.environment[name] = {variable: value for variable, value in values.items() if value}
+    return draft
+
+
+def _anchored(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A command runs in the file's folder, so that paths in it are relative to the file too."""
+    if "command" in entry:
+        entry.setdefault("cwd", ".")
+    for key in entry.keys() & {"spec", "path", "cwd"}:
+        if not (is_url(entry[key]) or entry[key].startswith((UPLOAD, "${"))):
+            entry[key] = os.path.normpath(folder / os.path.expanduser(entry[key]))  # noqa: PTH111
+    return entry
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+# PyYAML writes YAML 1.1, where these are text. It must quote them for a reader of 1.2.
+_Dumper.add_implicit_resolver(  # type: ignore[no-untyped-call]
+    "tag:yaml.org,2002:float",
+    re.compile(r"^(?:0o[0-7]+|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)$"),
+    list("-+.0123456789"),
+)
+
+
+def as_yaml(value: Any) -> str:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+
+
+def export_policy(gateway: Gateway) -> str:
+    """Entries are in order of name, so that two exports compare well."""
+    snapshot = gateway.snapshot()
+    with gateway.store.read() as session:
+        users = {name: user.plain() for name, user in load_users(session).items()}
+    document = {"revision": snapshot.revision} | snapshot.policy.plain() | ({"users": users} if users else {})
+    return as_yaml(
+        {
+            key: dict(sorted(value.items())) if isinstance(value, dict) else value
+            for key, value in document.items()
+        }
+    )

@@ -1,0 +1,177 @@
+"""Trying a proposal against the calls in the log."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from ... import clock, jsontext
+from ...audit.usage import CallGroup, call_arguments, call_groups
+from ...identity.keys import keys_of
+from ...identity.users import find_user
+from ...policy.caller import Caller, User
+from ...policy.decision import Decision, Reason
+from ...policy.entries import plain
+from ...policy.impact import touched_tools
+from ...policy.replay import Logged, replayed
+from ...policy.rules import requirements
+from ...policy.snapshot import Snapshot
+from ..admission import caller_for
+from .proposal import Proposal
+
+if TYPE_CHECKING:
+    from ..gateway import Gateway
+
+_UNCHANGED = Decision(None, "The same rules apply before and after.")
+WINDOW = timedelta(days=30)
+_NEVER_RUN = (Reason.INVALID_ARGUMENTS, "rate_limited", "forbidden")  # Whatever the policy says.
+
+
+class Example(NamedTuple):
+    agent: str
+    tool: str
+    calls: int
+    entry_id: int
+    rule: str
+
+
+@dataclass
+class Tally:
+    examples: dict[tuple[str, str], Example] = field(default_factory=dict)
+
+    def add(self, group: CallGroup, rule: str) -> None:
+        earlier = self.examples.get((group.agent, group.tool))
+        calls = group.calls + (earlier.calls if earlier else 0)
+        self.examples[group.agent, group.tool] = Example(
+            group.agent, group.tool, calls, group.example_id, rule
+        )
+
+    @property
+    def calls(self) -> int:
+        return sum(example.calls for example in self.examples.values())
+
+    def by_agent(self) -> list[tuple[str, int]]:
+        counts: Counter[str] = Counter()
+        for example in self.examples.values():
+            counts[example.agent] += example.calls
+        return counts.most_common()
+
+    def most_common(self, count: int = 5) -> list[Example]:
+        return sorted(self.examples.values(), key=lambda example: -example.calls)[:count]
+
+
+@dataclass
+class Replay:
+    """Calls by the agents that the change can affect, decided as things are and as they would be."""
+
+    calls: int = 0
+    newly_refused: Tally = field(default_factory=Tally)
+    newly_allowed: Tally = field(default_factory=Tally)
+    undecidable: Tally = field(default_factory=Tally)  # A rule needs an argument that was masked or cut.
+
+    def weigh(self, group: CallGroup, was: Decision | None, would: Decision | None) -> None:
+        if was is None or would is None:
+            self.undecidable.add(group, "A rule needs an argument that the log masked or cut.")
+        elif was.allowed != would.allowed:
+            (self.newly_allowed if would.allowed else self.newly_refused).add(group, would.rule)
+
+
+def replay(
+    gateway: Gateway, proposal: Proposal, window: timedelta = WINDOW, roles: Collection[str] = ()
+) -> Replay:
+    """The calls of `roles` are counted even if the change leaves those roles as they are."""
+    return _Replayer(gateway, proposal).run(clock.now() - window, roles)
+
+
+class _Replayer:
+    def __init__(self, gateway: Gateway, proposal: Proposal) -> None:
+        self.store, self.before, self.after = gateway.store, proposal.before, proposal.after
+        self.tools = touched_tools(self.before, self.after)
+        self.users = {change.name: change.after for change in proposal.user_changes}
+        self.agents = {
+            name
+            for name in self.before.policy.agents
+            if not jsontext.same(*(_role_of(each, name) for each in (self.before, self.after)))
+        }
+        self.keys = cache(lambda agent: {key.prefix: key for key in keys_of(self.store, agent)})
+        self.user = cache(lambda name: find_user(self.store, name) or User(name))
+
+    def run(self, since: datetime, roles: Collection[str]) -> Replay:
+        everyone = self.before.policy.agents
+        agents = self.agents | {
+            name for name, agent in everyone.items() if self.tools or self.users or agent.role in roles
+        }
+        result, by_arguments = Replay(), set()
+        for group in call_groups(self.store, since, {everyone[name].role for name in agents}):
+            if group.agent not in agents:
+                continue
+            result.calls += group.calls
+            if self._may_differ(group):
+                was, would = self._decide(group, None)
+                if was and would:
+                    result.weigh(group, was, would)
+                else:
+                    by_arguments.add(group[:8])
+        if by_arguments:
+            tools, agents = {each[4] for each in by_arguments}, {each[0] for each in by_arguments}
+            for group, arguments in call_arguments(self.store, since, tools, agents):
+                if group[:8] in by_arguments:
+                    result.weigh(
+                        group, *self._decide(group, arguments if isinstance(arguments, dict) else None)
+                    )
+        return result
+
+    def _may_differ(self, group: CallGroup) -> bool:
+        reached = group.agent in self.agents or group.tool.lower() in self.tools or group.user in self.users
+        return reached and group.reason not in _NEVER_RUN
+
+    def _decide(self, group: CallGroup, arguments: Logged) -> tuple[Decision | None, Decision | None]:
+        old, new = self._callers(group)
+        was, would = (
+            replayed(self.before, old, group.tool, arguments),
+            replayed(self.after, new, group.tool, arguments),
+        )
+        if (
+            was is None
+            and would is None
+            and old
+            and new
+            and _tests(self.before, old, group) == _tests(self.after, new, group)
+        ):
+            return _UNCHANGED, _UNCHANGED
+        return was, would
+
+    def _callers(self, group: CallGroup) -> Iterator[Caller | None]:
+        key = self.keys(group.agent).get(group.key) if group.key else None
+        user = self.user(group.user) if group.user else None
+        yield caller_for(self.before, group.agent, key, user, group.account)
+        if user and user.name in self.users:
+            config = self.users[user.name] or {}
+            user = replace(
+                user,
+                permissions=tuple(config.get("permissions", ())),
+                superuser=config.get("superuser", False),
+            )
+        yield (
+            caller_for(self.after, group.agent, key, user, group.account)
+            if group.agent in self.after.policy.agents
+            else None
+        )
+
+
+def _role_of(snapshot: Snapshot, agent: str) -> object:
+    config = snapshot.policy.agents.get(agent)
+    return config and plain(snapshot.policy.roles[config.role])
+
+
+def _tests(snapshot: Snapshot, caller: Caller, group: CallGroup) -> bytes:
+    tool = snapshot.tools.get(group.tool)
+    return jsontext.canonical(
+        [[path, plain(test)] for path, test in requirements(snapshot.role(caller.role).config, tool)]
+        if tool
+        else []
+    )

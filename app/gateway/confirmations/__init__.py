@@ -1,0 +1,1 @@
+"""Held writes: their previews, their states, and the gate that runs each at most once."""

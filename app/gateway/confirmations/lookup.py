@@ -1,0 +1,134 @@
+"""Making a preview: planning the write, and reading the record that it would change."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ... import jsontext
+from ...audit.entry import Outcome
+from ...errors import ToolboothError
+from ...policy.decision import Decision, decide
+from ...policy.explain import judge
+from ...policy.tool import Tool
+from ...sources.base import Answer, Plan
+from ...tools.definition import Arguments
+from ...tools.methods import Method
+from ...tools.sensitive import mask_secrets
+from ..admission import Visit
+from ..call import Call
+from ..redaction import personal_fields, scrubbed
+from .preview import Preview, Record, seen_digest, unwrapped, view
+
+
+@dataclass(frozen=True)
+class Reading:
+    record: Record
+    etag: str | None
+
+
+def make_preview(call: Call, tool: Tool, arguments: Arguments) -> Preview:
+    plan, reader = plan_write(call, tool, arguments)
+    record, notice = None, ""
+    if reader:
+        try:
+            record = read_record(call, tool, plan, reader).record
+        except ToolboothError as error:
+            if error.code == "unavailable":
+                raise
+            notice = f"The current record could not be read, so its values are not shown. {error.message}"
+    elif tool.method in (Method.UPDATE, Method.DELETE):
+        notice = "No tool reads this record, so its current values are not shown."
+    impersonal = personal_fields(*tool.settings.personal_fields).removed(record)
+    return Preview(
+        staff=view(tool, plan, arguments, record),
+        reader=view(tool, plan, arguments, impersonal),
+        blind=view(tool, replace(plan, summary=None, fields=_sent(plan, arguments)), arguments, None),
+        request=plan.request,
+        target=mask_secrets(plan.target, tool.definition.schema),
+        notice=notice,
+        read_with=reader.name if reader else None,
+        seen=None if record is None else seen_digest(tool, plan, record),
+    )
+
+
+def _sent(plan: Plan, arguments: Arguments) -> dict[str, Any]:
+    """A tool's own preview may have put values that it looked up among the fields."""
+    given = list(arguments.values())
+    given += [item for value in given if isinstance(value, dict) for item in value.values()]
+    identities = set(map(id, given))
+    return {name: value for name, value in plan.fields.items() if id(value) in identities or value in given}
+
+
+def plan_write(call: Call, tool: Tool, arguments: Arguments) -> tuple[Plan, Tool | None]:
+    """The plan, and the tool that reads the record with the plan's target as its arguments."""
+    snapshot = call.visit.snapshot
+    with call.visit.live.lines[tool.source] as source:
+        plan = source.plan(tool.definition, arguments, call.context(tool))
+        plan = replace(plan, request=scrubbed(plan.request, source.secrets()))
+    reader = None
+    if tool.config.read_with:
+        reader = snapshot.tools.get(tool.config.read_with)
+        if (
+            reader and not plan.target
+        ):  # The source cannot tell which arguments name the record. The reader can.
+            target = _reading_arguments(reader, arguments)
+            plan = replace(
+                plan,
+                target=target,
+                fields={key: plan.fields[key] for key in plan.fields if key not in target},
+            )
+    elif tool.method in (Method.UPDATE, Method.DELETE):
+        definition = snapshot.discoveries[tool.source].by_origin.get(plan.read_with or "")
+        reader = snapshot.tools.get(definition.name) if definition else None
+    # The role's patterns do not bind this read. Whatever makes a read unsafe for everyone does.
+    safe = (
+        reader
+        and reader.method.is_read
+        and not reader.definition.unreviewed
+        and (reader.enabled or not reader.caution)
+    )
+    return plan, reader if safe else None
+
+
+def _reading_arguments(reader: Tool, target: Arguments) -> Arguments:
+    declared = reader.definition.schema.get("properties", {})
+    return {key: value for key, value in target.items() if key in declared}
+
+
+def read_record(write: Call, tool: Tool, plan: Plan, reader: Tool) -> Reading:
+    arguments = _reading_arguments(reader, plan.target)
+    call = Call(write.visit, reader.name, arguments, write.id)
+    try:
+        answer = call.read(reader, reader.checked(arguments))
+    except ToolboothError as error:
+        call.end(replace(call.failure(error), reason="preview"))
+        raise
+    call.end(call.entry(Outcome.OK, "preview"))
+    if (record := unwrapped(_value(answer), tool, plan)) is None:
+        raise ToolboothError(f"{reader.name} did not answer with a single record.", "upstream_error")
+    # A weak tag never satisfies If-Match, so sending one would block the write for good.
+    return Reading(record, answer.etag if answer.etag and not answer.etag.startswith("W/") else None)
+
+
+def _value(answer: Answer) -> Any:
+    """With floats for fractions, as arguments have them, so that equal numbers compare equal."""
+    if answer.kind != "mcp":
+        return jsontext.loads(jsontext.dumps(answer.value)) if answer.kind == "json" else None
+    texts = [block["text"] for block in answer.value["content"] if block.get("type") == "text"]
+    return answer.value.get("structuredContent") or (jsontext.loads(texts[0]) if len(texts) == 1 else None)
+
+
+def may_see_record(visit: Visit, tool: Tool, preview: Preview) -> bool:
+    """Whether the agent could learn the record's values by a call of its own."""
+    snapshot, caller = visit.snapshot, visit.caller
+    if preview.read_with is None:  # A tool's own preview may quote the record, with no reader to ask about.
+        usable = visit.usable().tools
+        return preview.reader == preview.blind or any(
+            each.method.is_read and (each.source, each.resource) == (tool.source, tool.resource)
+            for each in usable
+        )
+    reader = snapshot.tools.get(preview.read_with)
+    if reader is None or not decide(snapshot, caller, reader).allowed:
+        return False
+    return not isinstance(
+        judge(snapshot, caller, reader, _reading_arguments(reader, preview.target)), Decision
+    )

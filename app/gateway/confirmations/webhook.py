@@ -1,0 +1,67 @@
+"""Telling a chat channel or another system that a write is held or decided. It blocks nothing."""
+
+import hmac
+import html
+import logging
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from urllib.parse import urlsplit
+
+from ... import jsontext
+from ...errors import ToolboothError
+from ...policy.sources import OpenApiConfig
+from ...settings import Settings
+from ...sources.base import Context
+from ...sources.http import Request, Upstream
+from ...store.models.confirmations import ConfirmationRow
+
+logger = logging.getLogger(__name__)
+_TIMEOUT = 5
+_MOST_QUEUED = 1000
+
+
+def page_of(public_url: str, confirmation_id: str) -> str:
+    return f"{public_url}/approvals/{confirmation_id}"
+
+
+class Webhook:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._sender = ThreadPoolExecutor(1, "webhook")
+        self._room = threading.BoundedSemaphore(_MOST_QUEUED)
+
+    def announce(self, row: ConfirmationRow) -> None:
+        """Names and a link only: the preview stays behind sign-in."""
+        if not self._settings.webhook_url or not self._room.acquire(blocking=False):
+            return
+        url, event = (
+            page_of(self._settings.public_url, row.id),
+            "held" if row.state == "pending" else row.state,
+        )
+        news = "is waiting for approval" if event == "held" else f"was {event}"
+        text = html.escape(f"A call of {row.tool} by {row.agent} {news}: ", quote=False) + f"<{url}>"
+        facts = {"event": event, "id": row.id, "agent": row.agent, "tool": row.tool, "url": url}
+        self._sender.submit(self._send, jsontext.dumps({"text": text, "toolbooth": facts}))
+
+    def _send(self, body: bytes) -> None:
+        settings, sent_at = self._settings, int(time.time())
+        signature = hmac.new(
+            settings.webhook_secret.encode(), b"%d.%b" % (sent_at, body), "sha256"
+        ).hexdigest()
+        headers = {"content-type": "application/json", "x-toolbooth-signature": f"t={sent_at},v1={signature}"}
+        try:
+            parts = urlsplit(settings.webhook_url)
+            config = OpenApiConfig(kind="openapi", spec="", base_url=f"{parts.scheme}://{parts.netloc}")
+            with closing(Upstream(config, settings, _TIMEOUT)) as receiver:
+                receiver.send(
+                    Request("POST", parts.path or "/", parts.query, headers, body), Context(agent="")
+                )
+        except ToolboothError as error:  # Its message could quote the URL, which is a secret.
+            logger.warning("The webhook failed: %s %s", error.code, error.details.get("upstream_status", ""))
+        finally:
+            self._room.release()
+
+    def close(self) -> None:
+        self._sender.shutdown(cancel_futures=True)

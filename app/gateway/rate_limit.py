@@ -1,0 +1,70 @@
+"""Rate limits that hold across workers without a write for every call.
+
+A worker takes a hundredth of an agent's allowance from the database at a time. Together the workers can
+never exceed the limit; with several, an agent may be refused a little before it.
+"""
+
+import math
+import threading
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from .. import clock
+from ..audit.entry import Entry, Kind, Outcome
+from ..audit.log import Log
+from ..errors import ToolboothError
+from ..policy.fields import parse_rate
+from ..policy.snapshot import Snapshot
+from ..store.models.state import RateWindow
+from ..store.store import Store
+
+_SHARES = 100
+
+
+@dataclass
+class _Share:
+    left: int = 0
+    last: bool = False  # The window has no more to give.
+    ends_at: datetime = field(default_factory=clock.now)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class RateLimiter:
+    def __init__(self, store: Store, log: Log) -> None:
+        self._store = store
+        self._log = log
+        self._shares: dict[tuple[str, str | None], _Share] = {}
+
+    def take(self, snapshot: Snapshot, agent: str) -> None:
+        """Count one call, or refuse it."""
+        role = snapshot.policy.agents[agent].role
+        rate = snapshot.policy.roles[role].rate_limit
+        share = self._shares.get((agent, rate)) or self._shares.setdefault((agent, rate), _Share())
+        with share.lock:
+            now = clock.now()
+            if now >= share.ends_at or not (share.left or share.last):
+                self._refill(share, agent, rate, now)
+            if share.left:
+                share.left -= 1
+                return
+        self._log.count(
+            Entry(kind=Kind.CALL, outcome=Outcome.REFUSED, reason="rate_limited", agent=agent, role=role)
+        )
+        limit = rate or f"{self._store.settings.limit('calls_per_minute')} a minute"
+        wait = math.ceil((share.ends_at - now).total_seconds())
+        raise ToolboothError(
+            f"The agent is over its rate limit of {limit}.", "rate_limited", retry_after=wait
+        )
+
+    def _refill(self, share: _Share, agent: str, rate: str | None, now: datetime) -> None:
+        limit, seconds = parse_rate(rate) if rate else (self._store.settings.calls_per_minute, 60)
+        name = f"agent {agent} {seconds}"
+        with self._store.write() as session:
+            window = session.get(RateWindow, name)
+            if window is None or window.ends_at <= now:
+                window = session.merge(
+                    RateWindow(name=name, ends_at=now + timedelta(seconds=seconds), used=0)
+                )
+            taken = max(0, min(math.ceil(limit / _SHARES), limit - window.used))
+            window.used += taken
+        share.left, share.last, share.ends_at = taken, window.used >= limit, window.ends_at

@@ -1,0 +1,84 @@
+"""The MCP endpoint: one sessionless view that answers in plain JSON, for clients of both eras."""
+
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from flask import Flask, Response
+
+from ..errors import ToolboothError
+from ..front import (
+    claim_of,
+    current_gateway,
+    current_request,
+    error_headers,
+    json_body,
+    json_response,
+    traceparent,
+)
+from ..gateway.admission import Visit, admit
+from ..policy.fields import origin_of
+from ..settings import Settings
+from .methods import answer
+from .protocol import INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR, Message, RpcError, read_message
+
+_ACCOUNT = "toolbooth/account-id"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def register(app: Flask) -> None:
+    app.add_url_rule("/mcp", "mcp", endpoint, methods=["POST"])
+
+
+def endpoint() -> Response:
+    gateway, request, body = current_gateway(), current_request(), None
+    try:
+        _check_origin(request.environ.get("HTTP_ORIGIN"), gateway.settings)
+        visit = admit(gateway, claim_of(request.environ, "mcp"))
+        body = json_body(request, gateway.settings)
+        message = read_message(body, request.environ)
+        if message is None:
+            return Response(status=202)
+        return json_response(
+            {"jsonrpc": "2.0", "id": message.id, "result": answer(_with_meta(visit, message), message)}
+        )
+    except RpcError as error:
+        return _failure(body, error)
+    except ToolboothError as error:
+        # The rest of JSON-RPC's codes are for applications, so these carry the HTTP status as theirs.
+        code = {400: PARSE_ERROR, 403: INVALID_REQUEST}.get(error.status, error.status)
+        return _failure(
+            body, RpcError(code, error.message, error.status, {"code": error.code}), error_headers(error)
+        )
+
+
+def _check_origin(origin: str | None, settings: Settings) -> None:
+    """The Host header is no guide: after DNS rebinding it names the same foreign site."""
+    if origin is None:
+        return
+    with suppress(ValueError):
+        if (
+            origin_of(origin) == origin_of(settings.public_url)
+            if settings.public_url
+            else urlsplit(origin).hostname in _LOOPBACK
+        ):
+            return
+    raise ToolboothError("Requests from this web origin are not accepted.", "forbidden")
+
+
+def _with_meta(visit: Visit, message: Message) -> Visit:
+    claim = visit.claim
+    claim.traceparent = traceparent(message.meta.get("traceparent")) or claim.traceparent
+    if (account := message.meta.get(_ACCOUNT)) is None:
+        return visit
+    if type(account) not in (str, int) or claim.account not in (None, str(account)):
+        raise RpcError(INVALID_PARAMS, f"{_ACCOUNT} must be text, and agree with X-Account-ID.")
+    claim.account = str(account)
+    return admit(visit.gateway, claim)
+
+
+def _failure(body: Any, error: RpcError, headers: dict[str, str] | None = None) -> Response:
+    given = body.get("id") if isinstance(body, dict) else None
+    described = {"code": error.code, "message": error.message} | ({"data": error.data} if error.data else {})
+    reply = {"jsonrpc": "2.0", "id": given if type(given) in (str, int) else None, "error": described}
+    return json_response(reply, error.status, headers)

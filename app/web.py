@@ -19,8 +19,6 @@ from .identity.staff import setup_token
 from .settings import Settings
 from .store.store import Store
 
-_ANNOUNCED = "_TOOLBOOTH_SETUP_ANNOUNCED"
-
 
 def create_app(gateway: Gateway | None = None) -> Flask:
     """Given a gateway, the caller starts and closes it. Without one, it is made from the environment."""
@@ -42,9 +40,7 @@ def create_app(gateway: Gateway | None = None) -> Flask:
 
 
 def announce_setup(store: Store, url: str) -> None:
-    """Print the link that creates the first admin. Workers started afterwards do not repeat it."""
-    if not os.environ.get(_ANNOUNCED) and (token := setup_token(store)):
-        os.environ[_ANNOUNCED] = "1"
+    if token := setup_token(store):
         print(f"Create the first admin at {url}/setup/{token}", file=sys.stderr, flush=True)
 
 

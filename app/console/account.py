@@ -59,7 +59,7 @@ def index() -> ResponseReturnValue:
     gateway, me, form, secret = current_gateway(), current_staff(), TokenForm(), None
     if form.validate_on_submit():
         with errors_on(form, "expires"):
-            life = parse_duration(form.expires.data)
+            life = parse_duration(form.expires.data or "")
             secret = staff.create_token(gateway.store, gateway.log, me.name, me.name, life)
     page = render_template("account/index.html", form=form, secret=secret, **credentials_of(me))
     return page, 400 if form.errors else 200
@@ -82,7 +82,7 @@ def password() -> ResponseReturnValue:
     gateway, name, form = current_gateway(), _local_name(), PasswordForm()
     if form.is_proven():
         with errors_on(form):
-            changed = staff.set_password(gateway.store, gateway.log, name, form.password.data, name)
+            changed = staff.set_password(gateway.store, gateway.log, name, form.password.data or "", name)
             response = admit(changed, url_for(".index"))
             flash("Your password is changed, and your other sessions have ended.")
             return response
@@ -103,7 +103,7 @@ def _turn_on() -> ResponseReturnValue:
     secret = vault.unseal(session.setdefault("new_totp", vault.seal(totp.new_secret())))
     if form.is_proven():
         with errors_on(form):
-            totp.enable(gateway.store, gateway.log, name, secret, form.code.data)
+            totp.enable(gateway.store, gateway.log, name, secret, form.code.data or "")
             del session["new_totp"]
             flash("Two-step sign-in is on.")
             return redirect(url_for(".index"))

@@ -3,9 +3,8 @@
 from flask import Flask, Response, g, make_response, render_template, request
 from werkzeug.exceptions import HTTPException, InternalServerError, RequestEntityTooLarge
 
-from .. import jsontext
 from ..errors import ToolboothError
-from ..front import current_gateway
+from ..front import current_gateway, error_response, json_response
 from .access import fragment_cause
 from .browser import is_for_programs, protect
 
@@ -28,6 +27,8 @@ def register(app: Flask) -> None:
 
 
 def _refusal(error: ToolboothError) -> Response:
+    if is_for_programs(request.path):
+        return error_response(error)
     return _answer(error.status, error.code, error.message)
 
 
@@ -47,8 +48,7 @@ def _http_error(error: HTTPException) -> Response:
 
 def _answer(status: int, code: str, message: str) -> Response:
     if is_for_programs(request.path) or fragment_cause():
-        body = jsontext.dumps({"error": {"code": code, "message": message}})
-        return Response(body, status, mimetype="application/json")
+        return json_response({"error": {"code": code, "message": message}}, status)
     failure = {"status": status, "title": _TITLES.get(status, "That did not work"), "message": message}
     try:
         page = render_template("error.html", layout="base.html", **failure)

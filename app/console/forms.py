@@ -15,7 +15,7 @@ def errors_on(form: Form, field: str | None = None) -> Iterator[None]:
         yield
     except ToolboothError as error:
         name = error.details.get("field", field)
-        if name in form:
+        if name and name in form:
             form[name].errors = [*form[name].errors, error.message]
         else:
             form.form_errors.append(error.message)

@@ -74,7 +74,7 @@ def index() -> ResponseReturnValue:
         return redirect(_safe(destination))
     if form.validate_on_submit():
         with errors_on(form):
-            name, password = form.name.data, form.password.data
+            name, password = form.name.data or "", form.password.data or ""
             staff = sessions.check_password(gateway.store, gateway.log, name, password, visitor(name))
             if not staff.totp_secret:
                 return admit(staff, destination)
@@ -92,7 +92,7 @@ def code() -> ResponseReturnValue:
         return redirect(url_for(".index", next=destination))
     if form.validate_on_submit():
         with errors_on(form):
-            staff = sessions.check_code(gateway.store, gateway.log, name, form.code.data, visitor(name))
+            staff = sessions.check_code(gateway.store, gateway.log, name, form.code.data or "", visitor(name))
             if _password_mark(staff) != mark:
                 return redirect(url_for(".index", next=destination))
             return admit(staff, destination)
@@ -118,7 +118,9 @@ def setup(token: str) -> ResponseReturnValue:
     if form.validate_on_submit():
         with errors_on(form):
             return admit(
-                add_first_admin(gateway.store, gateway.log, token, form.name.data, form.password.data)
+                add_first_admin(
+                    gateway.store, gateway.log, token, form.name.data or "", form.password.data or ""
+                )
             )
     return render_template("sign_in/setup.html", form=form), 400 if form.errors else 200
 

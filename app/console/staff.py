@@ -38,8 +38,8 @@ def index() -> ResponseReturnValue:
     gateway, form = current_gateway(), NewStaffForm()
     if form.validate_on_submit():
         with errors_on(form):
-            name, role, author = form.name.data, StaffRole(form.role.data), current_staff().name
-            added = staff.add_staff(gateway.store, gateway.log, name, role, form.password.data, author)
+            name, role, author = form.name.data or "", StaffRole(form.role.data), current_staff().name
+            added = staff.add_staff(gateway.store, gateway.log, name, role, form.password.data or "", author)
             flash(f"Added {added.name} as {role}.")
             return redirect(url_for(".index"))
     page = render_template("staff/index.html", form=form, members=staff.all_staff(gateway.store))
@@ -79,7 +79,9 @@ def set_password(name: str) -> ResponseReturnValue:
         return redirect(url_for("account.password"))
     if form.validate_on_submit():
         with errors_on(form):
-            staff.set_password(gateway.store, gateway.log, name, form.password.data, current_staff().name)
+            staff.set_password(
+                gateway.store, gateway.log, name, form.password.data or "", current_staff().name
+            )
             return _done(member, "The password is changed, and their sessions have ended.")
     return _page(member, password_form=form), 400
 

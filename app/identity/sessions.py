@@ -94,10 +94,8 @@ def start(store: Store, log: Log, staff: Staff, visitor: Visitor) -> str:
                 seen_at=at,
             )
         )
-        method = (
-            "single sign-on" if staff.subject else "password and code" if staff.totp_secret else "password"
-        )
-        log.append(session, sign_in_entry(Outcome.OK, "signed_in", staff.name, visitor, method=method))
+        entry = sign_in_entry(Outcome.OK, "signed_in", staff.name, visitor, method=staff.signs_in_with)
+        log.append(session, entry)
     return secret
 
 

@@ -7,6 +7,8 @@ import pytest
 from argon2 import PasswordHasher, profiles
 from flask.testing import FlaskClient
 
+from tests.support.log import logged
+
 PASSWORD = "a long test password"
 
 
@@ -84,3 +86,9 @@ def auditor(signed_in):
 @pytest.fixture
 def stranger(app):
     return app.test_client()
+
+
+@pytest.fixture
+def staff_log(gateway):
+    """Gives (reason, who) for each sign-in and change so far, oldest first."""
+    return lambda: [(each.reason, each.staff) for each in logged(gateway.store)]

@@ -29,6 +29,10 @@ class Staff(Model):
     created_at: Mapped[datetime]
     signed_in_at: Mapped[datetime | None]
 
+    @property
+    def signs_in_with(self) -> str:
+        return "single sign-on" if self.subject else "password and code" if self.totp_secret else "password"
+
 
 class StaffSession(Model):
     __tablename__ = "staff_sessions"

@@ -51,10 +51,10 @@ def _load(settings: Settings) -> Flask:
 
 
 def _free_address(host: str, port: int) -> str:
-    """Granian shares a port with any other Granian on it, which would split requests between installations."""
+    """Granian would share a port with another Granian, and so split requests between installations."""
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        socket.create_server(address[:2], family=family).close()  # type: ignore[arg-type]
+        socket.create_server(address[:2], family=family).close()
     except OSError as error:
         raise ToolboothError(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
     return str(address[0])

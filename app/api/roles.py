@@ -75,7 +75,7 @@ def _fields() -> dict[str, Any]:
 
 
 def _save(staff: Staff, name: str, fields: dict[str, Any] | None) -> Proposal:
-    """If the role changes meanwhile, the fields are put on top of its new state, unless If-Match forbids it."""
+    """If the role changes meanwhile, the fields go on top of its new state, unless If-Match forbids it."""
     gateway = current_gateway()
     for _ in range(_TRIES):
         with suppress(Conflict):

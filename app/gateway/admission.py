@@ -32,7 +32,7 @@ class Claim:
     user: str | None = None
     account: str | None = None
     traceparent: str | None = None
-    # In the console, a member of staff stands in for an agent, with one of its keys named by prefix or with none.
+    # In the console, a member of staff stands in for an agent, and may name one of its keys by prefix.
     staff: str | None = None
     agent: str | None = None
     key: str | None = None
@@ -108,7 +108,7 @@ def stand_in(
     user: str | None,
     account: str | None,
 ) -> Caller:
-    """The caller that staff mean by an agent: with the key they name, or else its newest that suits the user."""
+    """The caller that staff mean by an agent: with the key they name, or its newest that suits the user."""
     if agent not in snapshot.policy.agents:
         raise ToolboothError(
             f"There is no agent {agent}.{suggestion(agent, snapshot.policy.agents)}", "not_found"

@@ -105,7 +105,7 @@ class Call:
         )
 
     def read(self, tool: Tool, arguments: Arguments) -> Answer:
-        """A read is logged after it is sent, unless the log is known to be failing: then it must work first."""
+        """A read is logged after it is sent, unless the log is known to be failing."""
         if self.visit.gateway.log.failure:
             self.visit.gateway.log.write(self.entry(Outcome.STARTED))
             self.detail["closes"] = True

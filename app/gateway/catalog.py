@@ -170,7 +170,7 @@ def _ranked(snapshot: Snapshot, tools: Sequence[Tool], query: str) -> list[Tool]
 
 
 def search(usable: Selection, query: str) -> list[dict[str, Any]]:
-    """The best matches in the caller's own catalog: by their words first, then by a category that the query selects."""
+    """The best matches by their words, then tools of a category that the query selects."""
     tools = [tool for tool in usable.tools if not tool.built_in]
     hits = _ranked(usable.snapshot, tools, query)
     if chosen := selected_categories(query, usable.snapshot.policy.categories):

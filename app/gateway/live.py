@@ -17,13 +17,14 @@ from ..store.store import Store
 
 
 class Line:
-    """One source, opened on first use. It admits only so many calls, so a hung one cannot take every thread."""
+    """One source, opened on first use. It admits few enough calls that a hung one leaves threads over."""
 
     def __init__(self, store: Store, name: str, config: SourceConfig, discovery: str) -> None:
         self.config = config  # With its real values.
         self.identity = (config.model_dump(exclude=GOVERNING - {"timeout"}), discovery)
         self._open = partial(open_source, name, config, store.settings, partial(read_upload, store))
-        self._busy = f"Source {name} is at its limit of calls in flight, {store.settings.limit('max_calls_in_flight')}."
+        limit = store.settings.limit("max_calls_in_flight")
+        self._busy = f"Source {name} is at its limit of {limit} calls in flight."
         self._free = self._capacity = store.settings.max_calls_in_flight
         self._source: Source[SourceConfig] | None = None
         self._closed = False

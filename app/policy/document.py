@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, StrictFloat, StrictInt, StringConst
 from .fields import MethodWord, Name, Patterns, Rate, Restriction, SourceName, Strict, UserName, Words
 from .sources import AnySource
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Scalar = bool | StrictInt | StrictFloat | str
 SUMMARY_ARGUMENT = re.compile(r"\{([A-Za-z_][\w.]*)\}")  # As in `Refund order {id}`.
@@ -33,8 +33,8 @@ class ArgumentTest(Strict):
 
     equals: Scalar | list[Any] | dict[str, Any] | None = None
     one_of: list[Scalar | None] | None = None
-    at_least: StrictInt | StrictFloat | None = Field(None, allow_inf_nan=False)
-    at_most: StrictInt | StrictFloat | None = Field(None, allow_inf_nan=False)
+    at_least: StrictInt | StrictFloat | None = Field(default=None, allow_inf_nan=False)
+    at_most: StrictInt | StrictFloat | None = Field(default=None, allow_inf_nan=False)
     matches: str | None = None
     optional: bool = False
 
@@ -116,7 +116,7 @@ class UserConfig(Strict):
 class PolicyFile(Policy):
     """A Toolbooth policy file, as `toolbooth apply` takes it."""
 
-    revision: int | None = Field(None, ge=0)
+    revision: int | None = Field(default=None, ge=0)
     users: dict[UserName, UserConfig] = {}
 
 

@@ -60,7 +60,7 @@ def conceal(
     def change(path: Path, text: str) -> str:
         if PLACEHOLDER.search(text) and templates.get(path) == text:
             return text
-        if text and _is_secret(entry, path) or PLACEHOLDER.search(text) and path[0] in _NAMED_VALUES:
+        if (text and _is_secret(entry, path)) or (PLACEHOLDER.search(text) and path[0] in _NAMED_VALUES):
             return hide(path, text)
         if PLACEHOLDER.search(text):
             raise InvalidPolicy([Problem(("sources", source, *path), "Only a policy file can use ${NAME}.")])

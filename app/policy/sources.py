@@ -28,8 +28,8 @@ class OAuthClient(Strict):
 class SourceConfig(Strict):
     kind: str
     methods: Restriction | None = None
-    page_limit: int = Field(25, gt=0)
-    timeout: float | None = Field(None, gt=0, le=3600)
+    page_limit: int = Field(default=25, gt=0)
+    timeout: float | None = Field(default=None, gt=0, le=3600)
     personal_fields: Patterns = []
     categories: dict[str, Words] = {}
     rights: Literal["inferred", "downstream"] = "inferred"

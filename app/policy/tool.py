@@ -8,6 +8,7 @@ from .. import jsontext
 from ..tools.definition import Arguments, Definition, Rights, Schema
 from ..tools.methods import Method
 from ..tools.paging import describe_page, limit_page
+from ..tools.tags import strip_tags
 from ..tools.validation import validator
 from . import system
 from .document import ToolConfig
@@ -72,7 +73,7 @@ class Tool:
         named = (
             words for name, words in self.settings.categories.items() if same_resource(name, self.resource)
         )
-        return self.config.categories or next(named, None) or list(self.definition.categories)
+        return self.config.categories or next(named, []) or list(self.definition.categories)
 
     @property
     def description(self) -> str:
@@ -89,7 +90,7 @@ class Tool:
         schema: Schema = jsontext.loads(self.definition.published)
         for name, text in self.config.params.items():
             if name in schema.get("properties", ()):
-                schema["properties"][name]["description"] = text
+                schema["properties"][name]["description"] = strip_tags(text)
         return (
             describe_page(schema, self.definition, self.settings.page_limit)
             if self.method.is_read

@@ -18,7 +18,7 @@ def parameter(name, place="query", kind="string"):
 
 
 def description():
-    """Tools shop.customers.{list,get,create,update,replace,delete}, shop.orders.{list,get,update}, shop.mail.send."""
+    """It gives the tools in READS and WRITES."""
     id, limit, text, number = (
         parameter("id", "path", "integer"),
         parameter("limit", kind="integer"),
@@ -49,6 +49,7 @@ def description():
     return {"openapi": "3.0.3", "info": {"title": "Shop", "version": "1"}, "paths": paths}
 
 
+READS = ["shop.customers.get", "shop.customers.list", "shop.orders.get", "shop.orders.list"]
 WRITES = [
     *(f"shop.customers.{action}" for action in ("create", "update", "replace", "delete")),
     "shop.orders.update",

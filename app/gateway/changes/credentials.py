@@ -65,7 +65,7 @@ def _revealed(name: str, entry: dict[str, Any], values: dict[str, str]) -> Sourc
 
 
 def _moved(old: SourceConfig, new: SourceConfig) -> bool:
-    """Whether stored credentials would be sent somewhere new: to another upstream or another token endpoint."""
+    """Whether stored credentials would go to another upstream or another token endpoint."""
     one, other = (getattr(config, "oauth_client", None) for config in (old, new))
     if one and other and origin_of(one.token_url) != origin_of(other.token_url):
         return True

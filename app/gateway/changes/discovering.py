@@ -31,7 +31,7 @@ def shaping(config: SourceConfig) -> str:
 def read_source(
     store: Store, name: str, config: SourceConfig, previous: Discovery | None, hidden: Collection[str]
 ) -> Found | None:
-    """None if nothing that the tools are built from has changed. `hidden` holds the source's stored values."""
+    """None if nothing that the tools are built from has changed. `hidden` has the stored values."""
     same = previous and (previous.settings, previous.version) == (shaping(config), __version__)
     with closing(open_source(name, config, store.settings, partial(read_upload, store))) as source:
         try:

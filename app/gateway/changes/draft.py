@@ -23,7 +23,7 @@ class Draft:
     via: Via
     base: int | None = None  # The revision that its author was looking at.
     comment: str = ""
-    # By entry, such as `roles.support`, `users.u-104` or `methods`: its whole new value, or None to remove it.
+    # By entry, such as `roles.support`, `users.u-104` or `methods`: its new value, or None to remove it.
     entries: dict[str, Any] = field(default_factory=dict)
     refresh: list[str] = field(default_factory=list)  # Sources to read again.
     accept: dict[str, list[str] | None] = field(

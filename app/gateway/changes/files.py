@@ -94,7 +94,7 @@ class _Dumper(yaml.CSafeDumper):
 
 
 # PyYAML writes YAML 1.1, where these are text. It must quote them for a reader of 1.2.
-_Dumper.add_implicit_resolver(  # type: ignore[no-untyped-call]
+_Dumper.add_implicit_resolver(
     "tag:yaml.org,2002:float",
     re.compile(r"^(?:0o[0-7]+|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)$"),
     list("-+.0123456789"),

@@ -151,7 +151,7 @@ def _discover(
 def _with_tool_names(
     before: Snapshot, entries: dict[str, Any], discoveries: dict[str, Discovery]
 ) -> dict[str, Any]:
-    """Entries for tools go by the tool's own spelling, and leave when they say nothing or their source does."""
+    """Entries for tools take the tool's own spelling. They go if they say nothing, or with their source."""
     spelled: dict[str, Any] = {
         entry: value for entry, value in entries.items() if not entry.startswith("tools.")
     }
@@ -181,7 +181,7 @@ def _spellings(discoveries: dict[str, Discovery]) -> dict[str, str]:
 def _check(proposal: Proposal) -> None:
     before, after, draft = proposal.before, proposal.after, proposal.draft
     errors, lenient = list(checks.broken_references(after)), list(checks.stray_references(before, after))
-    # A rollback restores entries whose tools may have gone since, and an upstream's removal cannot be refused.
+    # A rollback restores entries whose tools may have gone, and an upstream's removal cannot be refused.
     (proposal.warnings if draft.restores is not None else errors).extend(lenient)
     for problem in checks.broken_expectations(before, after):
         unavoidable = not proposal.changes and not draft.accept and problem.path[-1] == "may"

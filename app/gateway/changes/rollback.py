@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def rollback_draft(gateway: Gateway, number: int, author: str, via: Via) -> tuple[Draft, list[str]]:
-    """The draft, and a line for each thing that it leaves as it is. Pauses, keys and secrets never go back."""
+    """The draft, and a line for each source that it cannot restore. Pauses and keys never go back."""
     live = gateway.live()
     current = live.snapshot.policy
     with gateway.store.read() as session:

@@ -155,12 +155,13 @@ def _check_room(session: Session, visit: Visit) -> None:
         session.scalars(select(func.count()).select_from(Row).where(*pending)).one()
         >= settings.max_pending_confirmations
     ):
-        message = f"The agent is at its limit of pending confirmations, {settings.limit('max_pending_confirmations')}."
+        limit = settings.limit("max_pending_confirmations")
+        message = f"The agent is at its limit of {limit} pending confirmations."
         raise ToolboothError(message, "rate_limited", retry_after=60)
 
 
 def _still_valid(call: Call, row: Row) -> Row:
-    """The row, made stale if what it was bound to has gone, or pending again if the role now asks for more."""
+    """The row, made stale if what it was bound to has gone, or pending again if the role asks for more."""
     visit, ledger = call.visit, call.visit.gateway.confirmations
     if row.state not in _OPEN:
         return row
@@ -239,7 +240,7 @@ def _send(call: Call, tool: Tool, row: Row) -> Result:
 
 
 def _read_again(call: Call, tool: Tool, seen: str) -> tuple[bool, str | None]:
-    """Whether the record is as the approver saw it, and its ETag. If that cannot be told, the error stands."""
+    """Whether the record is as the approver saw it, and its ETag. An error if that cannot be told."""
     plan, reader = plan_write(call, tool, call.arguments)
     try:
         reading = read_record(call, tool, plan, reader) if reader else None

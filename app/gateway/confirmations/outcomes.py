@@ -20,6 +20,7 @@ def store_outcome(
 ) -> None:
     """Also over `unknown`, since a worker that was taken for dead knows best."""
     row = session.get_one(Row, confirmation_id)
+    kept: dict[str, object]
     if isinstance(outcome, Result):
         row.state, row.note = State.DONE, ""
         kept = {"kind": outcome.answer.kind, "value": jsontext.Raw(outcome.encoded)}

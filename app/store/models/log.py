@@ -100,3 +100,4 @@ class LogTally(Model):
     name: Mapped[str] = mapped_column(primary_key=True)
     calls: Mapped[int]
     refused: Mapped[int]
+    errors: Mapped[int]

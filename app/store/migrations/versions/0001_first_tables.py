@@ -196,6 +196,7 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("calls", sa.Integer(), nullable=False),
         sa.Column("refused", sa.Integer(), nullable=False),
+        sa.Column("errors", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("span", "facet", "period", "name", name=op.f("pk_log_tallies")),
         sqlite_with_rowid=False,
     )

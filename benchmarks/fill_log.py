@@ -29,8 +29,7 @@ def fill_log(
 ) -> None:
     """`agents` gives each agent's role, and `tools` each role's tools. A few of each get most of the calls.
 
-    The entries are spread over the last `days`, so fill the log before anything else is written to it,
-    or filters by time will not find what was.
+    The entries are spread over the last `days`. Filters by time misplace any that the log already has.
     """
     chain, entries = Chain(store), _entries(agents, tools)
     end = microseconds(clock.now())

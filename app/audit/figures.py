@@ -1,8 +1,10 @@
 """Calls over a stretch of time, added up from the tallies."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import func, select
 
@@ -17,72 +19,66 @@ from .tables import snapshot
 class Period:
     since: datetime
     until: datetime
-    outcomes: Counter[str]
-    durations: Counter[str]  # Of successful calls, by step.
+    outcomes: Counter[str] = field(default_factory=Counter)
+    durations: Counter[str] = field(default_factory=Counter)  # Of successful calls, by step.
+
+    def percentile(self, share: float) -> float | None:
+        """The milliseconds within which that share of successful calls ended, to within 5%."""
+        left = self.durations.total() * share
+        for step in sorted(self.durations, key=int):
+            left -= self.durations[step]
+            if left <= 0:
+                return float(2 ** (int(step) / STEPS_PER_DOUBLING))
+        return None
 
 
 @dataclass(frozen=True)
+class ByName:
+    calls: Counter[str] = field(default_factory=Counter)
+    refused: Counter[str] = field(default_factory=Counter)
+    errors: Counter[str] = field(default_factory=Counter)
+
+    def add(self, rows: Iterable[Sequence[Any]]) -> None:
+        for name, calls, refused, errors in rows:
+            self.calls[name] = self.calls.get(name, 0) + calls
+            if refused:
+                self.refused[name] += refused
+            if errors:
+                self.errors[name] += errors
+
+
 class Figures:
-    periods: list[Period]
-    whole: Period
-    calls: dict[str, Counter[str]]  # Under `tool` and `agent`, by name.
-    refused: dict[str, Counter[str]]
-
-
-def figures(store: Store, span: int, count: int) -> Figures:
     """The last `count` hours or days, of which the newest is still going on."""
-    last = int(clock.now().timestamp()) // span
-    periods = {n: _period(n * span, (n + 1) * span) for n in range(last - count + 1, last + 1)}
-    found = Figures(
-        [*periods.values()],
-        _period(min(periods) * span, (last + 1) * span),
-        defaultdict(Counter),
-        defaultdict(Counter),
-    )
 
-    def add_to_period(facet: str, period: int, name: str, calls: int) -> None:
-        for each in (periods[period], found.whole):
-            (each.outcomes if facet == "outcome" else each.durations)[name] += calls
+    def __init__(self, store: Store, span: int, count: int) -> None:
+        last = int(clock.now().timestamp()) // span
+        first = last - count + 1
+        self.periods = [_period(n * span, (n + 1) * span) for n in range(first, last + 1)]
+        self.whole = _period(first * span, (last + 1) * span)
+        self.tools, self.agents = ByName(), ByName()
+        by_name = {"tool": self.tools, "agent": self.agents}
+        in_time = LogTally.span == span, LogTally.period.between(first, last)
+        over_time = select(LogTally.facet, LogTally.period, LogTally.name, LogTally.calls).where(*in_time)
+        sums = (func.sum(column) for column in (LogTally.calls, LogTally.refused, LogTally.errors))
+        overall = select(LogTally.name, *sums).where(*in_time).group_by(LogTally.name)
+        with snapshot(store) as connection:
+            rows = connection.execute(over_time.where(LogTally.facet.in_(["outcome", "duration"]))).all()
+            for facet, period, name, calls in rows:
+                self._add(facet, period - first, name, calls)
+            for facet, names in by_name.items():
+                names.add(connection.execute(overall.where(LogTally.facet == facet)).all())
+            tail = unfolded(store, connection)
+        for (its_span, facet, period, name), counts in tail.tallies.items():
+            if its_span == span and first <= period <= last:
+                if facet in by_name:
+                    by_name[facet].add([(name, *counts)])
+                else:
+                    self._add(facet, period - first, name, counts[0])
 
-    in_time = LogTally.span == span, LogTally.period.between(min(periods), last)
-    by_period = select(LogTally.facet, LogTally.period, LogTally.name, LogTally.calls)
-    by_name = select(LogTally.name, func.sum(LogTally.calls), func.sum(LogTally.refused)).group_by(
-        LogTally.name
-    )
-    with snapshot(store) as connection:
-        for row in connection.execute(
-            by_period.where(*in_time, LogTally.facet.in_(["outcome", "duration"]))
-        ).all():
-            add_to_period(*row)
-        for facet in ("tool", "agent"):
-            rows = connection.execute(by_name.where(*in_time, LogTally.facet == facet)).all()
-            found.calls[facet].update({name: calls for name, calls, _ in rows})
-            found.refused[facet].update({name: refused for name, _, refused in rows if refused})
-        tail = unfolded(store, connection)
-    for key, calls in tail.calls.items():
-        its_span, facet, period, name = key
-        if its_span != span or period not in periods:
-            continue
-        if facet in ("outcome", "duration"):
-            add_to_period(facet, period, name, calls)
-        else:
-            found.calls[facet][name] += calls
-            if key in tail.refused:
-                found.refused[facet][name] += tail.refused[key]
-    return found
-
-
-def percentile(period: Period, share: float) -> float | None:
-    """The milliseconds within which that share of successful calls ended, to within 5%."""
-    left = period.durations.total() * share
-    for step in sorted(period.durations, key=int):
-        left -= period.durations[step]
-        if left <= 0:
-            return float(2 ** (int(step) / STEPS_PER_DOUBLING))
-    return None
+    def _add(self, facet: str, index: int, name: str, calls: int) -> None:
+        for period in (self.periods[index], self.whole):
+            (period.outcomes if facet == "outcome" else period.durations)[name] += calls
 
 
 def _period(since: int, until: int) -> Period:
-    return Period(
-        datetime.fromtimestamp(since, UTC), datetime.fromtimestamp(until, UTC), Counter(), Counter()
-    )
+    return Period(datetime.fromtimestamp(since, UTC), datetime.fromtimestamp(until, UTC))

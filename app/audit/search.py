@@ -4,6 +4,7 @@ Entries are scanned where that is cheap: next to the cursor, and where nothing i
 filter is put to the groups, which are far fewer, and their members say where to look.
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -22,6 +23,16 @@ NEARBY = 10_000
 class Page(NamedTuple):
     entries: list[Record]
     next_cursor: int | None
+
+
+def parse_cursor(text: str | None) -> int | None:
+    if not text or not (text := text.strip()):
+        return None
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise ToolboothError(
+            "A cursor must be the id of an entry, or a next_cursor that an earlier answer gave."
+        )
+    return int(text)
 
 
 def newest(store: Store, wanted: Filter, limit: int, before: int | None = None) -> Page:

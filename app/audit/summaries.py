@@ -26,9 +26,8 @@ STEPS_PER_DOUBLING = 8  # Durations are tallied in steps of 9%.
 PREVIEW = "preview"
 
 _COLUMNS = [column for column in ENTRIES.c if column.name not in ("call_id", "revision", "arguments", "mac")]
-_ADD_UP = (
-    "(span, facet, period, name) DO UPDATE "
-    "SET calls = log_tallies.calls + excluded.calls, refused = log_tallies.refused + excluded.refused"
+_ADD_UP = "(span, facet, period, name) DO UPDATE SET " + ", ".join(
+    f"{name} = log_tallies.{name} + excluded.{name}" for name in ("calls", "refused", "errors")
 )
 
 
@@ -38,8 +37,8 @@ class Summary:
     def __init__(self, store: Store, rows: Iterable[Sequence[Any]]) -> None:
         self.groups: dict[int, tuple[Any, ...]] = {}
         self.members: list[tuple[int, int, int]] = []
-        self.calls: Counter[tuple[int, str, int, str]] = Counter()
-        self.refused: Counter[tuple[int, str, int, str]] = Counter()
+        self.tallies: dict[tuple[int, str, int, str], tuple[int, int, int]] = {}
+        hours: Counter[tuple[Any, ...]] = Counter()
         signer = Signer(store.pepper)
         for id, at, *names, duration, text in rows:
             kind, outcome, reason, _, agent, _, _, _, tool = names
@@ -48,18 +47,20 @@ class Summary:
             group = (*names, clean(detail["key"]) if detail.get("key") else None)
             group_id = int.from_bytes(signer.mac(b"group", group)[:8], signed=True)
             self.groups[group_id] = group
-            self.members.append((group_id, id, 0 if _continues(outcome, detail) else count))
+            self.members.append((group_id, id, 0 if _continues(outcome, reason, detail) else count))
             if count and outcome != Outcome.STARTED:
-                self._tally(at, (outcome, _step(outcome, duration), tool, agent), count)
+                hours[at // (HOUR * 1_000_000), outcome, _step(outcome, duration), tool, agent] += count
+        for (hour, *names), count in hours.items():
+            self._tally(hour, names, count)
 
-    def _tally(self, at: int, names: tuple[str | None, ...], count: int) -> None:
+    def _tally(self, hour: int, names: Sequence[str | None], count: int) -> None:
+        refused, errors = count * (names[0] == Outcome.REFUSED), count * (names[0] == Outcome.ERROR)
         for span in (HOUR, DAY):
-            period = at // (span * 1_000_000)
             for facet, name in zip(FACETS, names, strict=True):
                 if name is not None:
-                    self.calls[span, facet, period, name] += count
-                    if names[0] == Outcome.REFUSED:
-                        self.refused[span, facet, period, name] += count
+                    key = span, facet, hour * HOUR // span, name
+                    before = self.tallies.get(key, (0, 0, 0))
+                    self.tallies[key] = before[0] + count, before[1] + refused, before[2] + errors
 
     def add(self, connection: Connection) -> None:
         insert_rows(connection, LogGroup, [(id, *group) for id, group in self.groups.items()], "DO NOTHING")
@@ -75,11 +76,11 @@ class Summary:
         connection.execute(delete(LogMember).where(in_group, LogMember.entry_id <= last_id), groups)
         connection.execute(delete(LogGroup).where(LogGroup.id == group_id, ~exists().where(in_group)), groups)
         self._add_tallies(connection, -1)
-        for span, facet, period in {key[:3] for key in self.calls}:
+        for span, facet, period in {key[:3] for key in self.tallies}:
             connection.execute(delete(LogTally).filter_by(span=span, facet=facet, period=period, calls=0))
 
     def _add_tallies(self, connection: Connection, sign: int) -> None:
-        rows = [(*key, sign * calls, sign * self.refused[key]) for key, calls in self.calls.items()]
+        rows = [(*key, *(sign * count for count in counts)) for key, counts in self.tallies.items()]
         insert_rows(connection, LogTally, rows, _ADD_UP)
 
 
@@ -126,9 +127,10 @@ def _count(detail: dict[str, Any]) -> int:
     return count if isinstance(count, int) else 1
 
 
-def _continues(outcome: str, detail: dict[str, Any]) -> bool:
+def _continues(outcome: str, reason: str | None, detail: dict[str, Any]) -> bool:
     """Whether the entry goes on with an attempt that an earlier entry began."""
-    return bool(detail.get("closes") or (outcome == Outcome.STARTED and detail.get("confirmation")))
+    first_held = outcome == Outcome.HELD and reason is None
+    return bool(detail.get("closes") or (detail.get("confirmation") and not first_held))
 
 
 def _step(outcome: str, duration: float | None) -> str | None:

@@ -1,6 +1,7 @@
 """Checking the chain, and checkpoints to check it against."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -30,10 +31,11 @@ class Checkpoint(msgspec.Struct, frozen=True):
     mac: str
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: str | bytes) -> Self:
         try:
-            return msgspec.json.decode(text.strip("\ufeff \t\r\n"), type=cls)
-        except (msgspec.DecodeError, ValueError) as error:
+            # Given bytes, the standard library copes with a BOM and with the UTF-16 that PowerShell writes.
+            return msgspec.convert(json.loads(text.encode() if isinstance(text, str) else text), cls)
+        except (msgspec.ValidationError, ValueError, RecursionError) as error:
             raise ToolboothError(f"That is not a checkpoint of the log: {error}") from None
 
     def __str__(self) -> str:
@@ -47,8 +49,6 @@ class Problem(NamedTuple):
 
 @dataclass
 class Verdict:
-    """Also the state of a check in progress, which `verify` can take up again."""
-
     checked: int = 0
     position: int = 0  # The last entry that was checked, and its MAC.
     mac: bytes = b""
@@ -57,6 +57,10 @@ class Verdict:
     finished: bool = False
     problems: list[Problem] = field(default_factory=list)
     note: str = ""  # What became of the checkpoint, if it is no problem.
+
+    @property
+    def percent(self) -> int:
+        return min(100, 100 * self.checked // max(1, self.last_id - self.pruned_id))
 
     def report(self, entry_id: int, message: str) -> None:
         if len(self.problems) < MOST_PROBLEMS:
@@ -77,14 +81,20 @@ def verify(
     store: Store, against: Checkpoint | None = None, progress: Callable[[Verdict], object] = lambda _: None
 ) -> Verdict:
     """Check every entry. Calls and pruning may go on meanwhile."""
-    verdict = Verdict()
-    while not verdict.finished:
-        verify_batch(store, verdict, against)
+    for verdict in verifying(store, against):
         progress(verdict)
     return verdict
 
 
-def verify_batch(store: Store, verdict: Verdict, against: Checkpoint | None) -> None:
+def verifying(store: Store, against: Checkpoint | None) -> Iterator[Verdict]:
+    """The verdict so far, after each batch."""
+    verdict = Verdict()
+    while not verdict.finished:
+        _check_batch(store, verdict, against)
+        yield verdict
+
+
+def _check_batch(store: Store, verdict: Verdict, against: Checkpoint | None) -> None:
     chain = Chain(store)
     with snapshot(store) as connection:
         sound, highest = chain.head(connection)

@@ -7,7 +7,7 @@ from tests.support.log import call_entry, logged, run_sql, write_history
 from toolbooth import clock
 from toolbooth.audit import summaries
 from toolbooth.audit import verify as verifying
-from toolbooth.audit.figures import figures
+from toolbooth.audit.figures import Figures
 from toolbooth.audit.prune import prune
 from toolbooth.audit.verify import checkpoint, verify
 from toolbooth.errors import ToolboothError
@@ -39,7 +39,7 @@ def test_pruning_is_logged_and_leaves_the_rest_verifiable(store):
 
 def test_nothing_of_a_pruned_entry_stays_in_the_summaries(store):
     prune(store, days_ago(10), None)
-    assert dict(figures(store, summaries.DAY, 30).calls["tool"]) == {"old.0": 1, "new": 1}
+    assert dict(Figures(store, summaries.DAY, 30).tools.calls) == {"old.0": 1, "new": 1}
     with store.read() as session:
         assert set(session.scalars(select(LogGroup.tool))) == {"old.0", "new"}
         assert session.scalar(select(func.min(LogMember.entry_id))) == 11

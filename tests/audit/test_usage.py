@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.log import call_entry, write_history
 from toolbooth import clock
-from toolbooth.audit.figures import figures, percentile
+from toolbooth.audit.figures import Figures
 from toolbooth.audit.summaries import DAY, HOUR, fold
 from toolbooth.audit.usage import CUT, call_arguments, call_groups
 
@@ -41,6 +41,7 @@ def test_each_attempt_counts_once(store, write):
             call_entry(outcome="refused", reason="rate_limited", detail={"count": 40}),
             call_entry(agent=None, outcome="refused", reason="unauthenticated"),
             call_entry(),
+            call_entry(tool="shop.update", reason="stored_answer", detail=confirmed),
         ]
     )
     assert {
@@ -77,8 +78,8 @@ def test_figures_add_up_by_outcome_name_and_duration(store, write):
     refused = call_entry(tool="shop.delete", outcome="refused")
     uncounted = [call_entry(outcome="started"), call_entry(reason="preview"), call_entry(kind="change")]
     write([refused, *(call_entry(duration_ms=ms) for ms in range(1, 101)), *uncounted, refused])
-    day, week = figures(store, HOUR, 24), figures(store, DAY, 7)
+    day, week = Figures(store, HOUR, 24), Figures(store, DAY, 7)
     assert (day.whole.outcomes, week.whole.outcomes) == ({"ok": 100, "refused": 2}, {"ok": 101, "refused": 2})
     assert sum(period.outcomes.total() for period in week.periods[:5]) == 1
-    assert (day.calls["agent"], day.refused["tool"]) == ({"bot": 102}, {"shop.delete": 2})
-    assert [percentile(day.whole, share) for share in (0.5, 0.95)] == pytest.approx([50, 95], rel=0.05)
+    assert (day.agents.calls, day.tools.refused) == ({"bot": 102}, {"shop.delete": 2})
+    assert [day.whole.percentile(share) for share in (0.5, 0.95)] == pytest.approx([50, 95], rel=0.05)

@@ -27,11 +27,12 @@ function isInUse(element) {
   const focused = element !== document.activeElement && element.contains(document.activeElement);
   const selection = getSelection();
   const selecting = !selection.isCollapsed && element.contains(selection.anchorNode);
-  return focused || selecting || element.querySelector("[data-select]:checked");
+  return focused || selecting || element.querySelector("[data-select]:checked, details[open]");
 }
 
 function keepUpToDate(element) {
-  let shown, inFlight, pause;
+  let shown = element.innerHTML;
+  let inFlight, pause;
 
   async function refresh(form) {
     inFlight?.abort(); // A slow answer must not overwrite a newer one.

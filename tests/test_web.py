@@ -100,7 +100,8 @@ def test_cookies_are_secure_and_stay_under_the_prefix(stranger, add_staff):
     form = {"name": "admin", "password": PASSWORD, "csrf_token": token}
     answer = stranger.post("/a/b/sign-in?next=/elsewhere", data=form)
     assert answer.location == "/a/b/"
-    assert len(cookies := answer.headers.getlist("Set-Cookie")) == 2
+    cookies = answer.headers.getlist("Set-Cookie")
+    assert len(cookies) == 2
     for cookie in cookies:
         assert {"Secure", "HttpOnly", "Path=/a/b", "SameSite=Lax"} <= set(cookie.split("; "))
 

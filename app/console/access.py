@@ -21,6 +21,7 @@ from ..errors import ToolboothError
 from ..front import current_gateway
 from ..identity import sessions
 from ..identity.staff import Staff, StaffRole
+from .browser import url_with
 
 View = TypeVar("View", bound=Callable[..., object])
 
@@ -105,8 +106,8 @@ def guard() -> ResponseReturnValue | None:
             raise ToolboothError(f"This is not open to an {staff.role}. Ask an admin.", "forbidden")
         if fragment_cause():
             raise ToolboothError("Your session has ended. Sign in again.", "unauthenticated")
-        here = request.script_root + request.full_path.rstrip("?") if request.method == "GET" else None
-        return redirect(url_for("sign_in.index", next=here if request.path != "/" else None))
+        comes_back = request.method == "GET" and request.path != "/"
+        return redirect(url_for("sign_in.index", next=url_with() if comes_back else None))
     if request.method not in _READING:
         _limit_body(staff)
         _check_csrf()

@@ -20,6 +20,12 @@ from .sign_in import CodeForm, NewPasswordForm, admit, visitor
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
 
+# In order, because each browser and system also claims to be those after it.
+_MARKS = (
+    {"Edg": "Edge", "Firefox": "Firefox", "Chrome": "Chrome", "CriOS": "Chrome", "Safari": "Safari"},
+    {"Android": "Android", "like Mac": "iOS", "Mac": "macOS", "Windows": "Windows", "Linux": "Linux"},
+)
+
 
 class ProofForm(FlaskForm):  # type: ignore[misc]
     """An unattended browser must not be enough to change how its owner signs in."""
@@ -33,7 +39,7 @@ class ProofForm(FlaskForm):  # type: ignore[misc]
             return False
         gateway, name = current_gateway(), current_staff().name
         try:
-            sessions.check_password(gateway.store, gateway.log, name, self.current.data or "", visitor(name))
+            sessions.check_password(gateway.store, gateway.log, name, self.current.data or "", visitor())
         except ToolboothError as error:
             self.current.errors = ["That is not your password." if error.status == 401 else error.message]
         return not self.errors
@@ -63,6 +69,12 @@ def index() -> ResponseReturnValue:
             secret = staff.create_token(gateway.store, gateway.log, me.name, me.name, life)
     page = render_template("account/index.html", form=form, secret=secret, **credentials_of(me))
     return page, 400 if form.errors else 200
+
+
+@blueprint.app_template_filter()
+def browser_name(user_agent: str) -> str:
+    browser, system = (next((names[mark] for mark in names if mark in user_agent), "") for names in _MARKS)
+    return f"{browser} on {system}" if browser and system else user_agent
 
 
 def credentials_of(member: staff.Staff) -> dict[str, object]:

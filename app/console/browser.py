@@ -4,6 +4,8 @@ import zlib
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
 
 from flask import Flask, Request, Response, current_app, request, send_file, url_for
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
@@ -59,6 +61,13 @@ class _ConsoleCookie(SecureCookieSessionInterface):
 
     def get_cookie_secure(self, app: Flask) -> bool:
         return is_https()
+
+
+def url_with(**changes: Any) -> str:
+    """This page's URL with some of its query changed. None removes a parameter."""
+    query = {**request.args.to_dict(flat=False), **changes}
+    pairs = urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
+    return quote(request.script_root + request.path) + (f"?{pairs}" if pairs else "")
 
 
 def asset(filename: str) -> str:

@@ -3,7 +3,6 @@
 import re
 import secrets
 import time
-from contextlib import suppress
 
 from flask import (
     Blueprint,
@@ -25,8 +24,7 @@ from wtforms.validators import EqualTo, InputRequired
 
 from ..front import current_gateway
 from ..identity import passwords, sessions
-from ..identity.staff import Staff, add_first_admin, check_setup_token, plain_name
-from ..identity.tokens import digest_of
+from ..identity.staff import Staff, add_first_admin, check_setup_token
 from .access import SignedIn, current_staff, own_account, public, viewer
 from .browser import is_https
 from .forms import errors_on
@@ -75,10 +73,10 @@ def index() -> ResponseReturnValue:
     if form.validate_on_submit():
         with errors_on(form):
             name, password = form.name.data or "", form.password.data or ""
-            staff = sessions.check_password(gateway.store, gateway.log, name, password, visitor(name))
+            staff = sessions.check_password(gateway.store, gateway.log, name, password, visitor())
             if not staff.totp_secret:
                 return admit(staff, destination)
-            session["halfway"] = [staff.name, _password_mark(staff), time.time() + _SECONDS_FOR_CODE]
+            session["halfway"] = [staff.name, sessions.password_mark(staff), time.time() + _SECONDS_FOR_CODE]
             return redirect(url_for(".code", next=destination))
     return render_template("sign_in/index.html", form=form), 400 if form.errors else 200
 
@@ -92,8 +90,8 @@ def code() -> ResponseReturnValue:
         return redirect(url_for(".index", next=destination))
     if form.validate_on_submit():
         with errors_on(form):
-            staff = sessions.check_code(gateway.store, gateway.log, name, form.code.data or "", visitor(name))
-            if _password_mark(staff) != mark:
+            staff = sessions.check_code(gateway.store, gateway.log, name, form.code.data or "", visitor())
+            if sessions.password_mark(staff) != mark:
                 return redirect(url_for(".index", next=destination))
             return admit(staff, destination)
     return render_template("sign_in/code.html", form=form), 400 if form.errors else 200
@@ -126,14 +124,14 @@ def setup(token: str) -> ResponseReturnValue:
 
 
 def admit(staff: Staff, destination: str | None = None) -> Response:
-    gateway, arrival = current_gateway(), visitor(staff.name)
+    gateway, arrival = current_gateway(), visitor()
     secret = sessions.start(gateway.store, gateway.log, staff, arrival)
     session.clear()  # Nothing that was planted before signing in, such as a CSRF token, is kept.
     login_user(SignedIn(secret, staff))
     response = current_app.make_response(redirect(_safe(destination)))
     response.set_cookie(
         _BROWSER_COOKIE,
-        _browser_signer().dumps([staff.name, arrival.known_as or secrets.token_hex(8)]),
+        _browser_signer().dumps([arrival.known_as, sessions.password_mark(staff)]),
         max_age=365 * 86400,
         path=request.script_root or "/",
         secure=is_https(),
@@ -143,21 +141,16 @@ def admit(staff: Staff, destination: str | None = None) -> Response:
     return response
 
 
-def visitor(name: str = "") -> sessions.Visitor:
-    known_as = None
-    with suppress(BadData):
-        owner, mark = _browser_signer().loads(request.cookies.get(_BROWSER_COOKIE, ""))
-        known_as = mark if owner == plain_name(name) else None
-    return sessions.Visitor((request.remote_addr or "")[:64], request.user_agent.string[:300], known_as)
+def visitor() -> sessions.Visitor:
+    try:
+        known_as, knew = _browser_signer().loads(request.cookies.get(_BROWSER_COOKIE, ""))
+    except BadData:
+        known_as, knew = secrets.token_hex(8), ""
+    return sessions.Visitor((request.remote_addr or "")[:64], request.user_agent.string[:300], known_as, knew)
 
 
 def _browser_signer() -> URLSafeSerializer:
     return URLSafeSerializer(current_gateway().store.vault.derive("known browsers"))
-
-
-def _password_mark(staff: Staff) -> str:
-    """Changes with the password, which voids a sign-in that is waiting for its code."""
-    return digest_of(staff.password_hash or "")
 
 
 def _safe(destination: str | None) -> str:

@@ -3,7 +3,6 @@
 import re
 from functools import cache
 from typing import Any, NamedTuple
-from urllib.parse import quote, urlencode
 
 from flask import Flask, request, url_for
 from flask_wtf.csrf import generate_csrf
@@ -14,7 +13,7 @@ from .. import __version__
 from ..front import current_gateway
 from . import formats
 from .access import fragment_cause, may_open, viewer
-from .browser import BOOTSTRAP
+from .browser import BOOTSTRAP, url_with
 
 _SETTINGS = {"Restrictions": "restrictions", "Users": "users", "Staff": "staff"}
 _SIDEBAR = (
@@ -57,13 +56,6 @@ def link(text: object, endpoint: str, /, **values: Any) -> Markup:
     if not may_open(endpoint):
         return escape(text)
     return Markup('<a href="{}">{}</a>').format(url_for(endpoint, **values), text)
-
-
-def url_with(**changes: Any) -> str:
-    """This page's URL with some of its query changed. None removes a parameter."""
-    query = {**request.args.to_dict(flat=False), **changes}
-    pairs = urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
-    return quote(request.script_root + request.path) + (f"?{pairs}" if pairs else "")
 
 
 def sidebar(section: str | None) -> list[Place]:

@@ -27,7 +27,13 @@ _SEEN_PRECISION = timedelta(minutes=1)  # So that most pages write nothing.
 class Visitor:
     address: str
     browser: str
-    known_as: str | None = None  # Set if this browser has signed in under the same name before.
+    known_as: str  # Tells this browser from others.
+    knew: str  # The mark of the password that it last signed in with, if any.
+
+
+def password_mark(staff: Staff) -> str:
+    """Changes with the password, and so voids whatever the old one earned."""
+    return digest_of(staff.password_hash or staff.subject or "")
 
 
 def check_password(store: Store, log: Log, name: str, password: str, visitor: Visitor) -> Staff:
@@ -53,9 +59,10 @@ def _guess(
     is_right: Callable[[Staff | None], bool],
     failure: str,
 ) -> Staff | None:
-    limits = throttle.allowances(plain_name(name), visitor.address, visitor.known_as)
     with store.read() as session:
         staff = find(session, name)
+    known_browser = visitor.known_as if staff and visitor.knew == password_mark(staff) else None
+    limits = throttle.allowances(plain_name(name), visitor.address, known_browser)
     known_name = staff.name if staff else None  # An unknown one may be a password in the wrong field.
     try:
         throttle.charge(store, limits)
@@ -80,7 +87,7 @@ def start(store: Store, log: Log, staff: Staff, visitor: Visitor) -> str:
     secret, at = secrets.token_urlsafe(32), now()
     with store.write() as session:
         current = find(session, staff.name)
-        if not current or (current.password_hash, current.subject) != (staff.password_hash, staff.subject):
+        if not current or password_mark(current) != password_mark(staff):
             raise ToolboothError("Your sign-in changed a moment ago. Try again.", "unauthenticated")
         current.signed_in_at = at
         session.execute(delete(StaffSession).where(~_is_live()))

@@ -1,6 +1,6 @@
 """Limits on guessing passwords and codes, kept in the database so that they hold across workers.
 
-A browser that has signed in under a name has an allowance of its own for that name. Strangers can use up
+A browser that has signed in with the current password has an allowance of its own. Strangers can use up
 the name's and the address's, but never that one, so they cannot lock its owner out.
 """
 

@@ -4,7 +4,6 @@ import pytest
 
 from tests.support.console import text_of
 from toolbooth.console.access import access_of, allow
-from toolbooth.identity import staff
 from toolbooth.identity.staff import StaffRole
 
 PUBLIC_PAGES = {"sign_in.index", "sign_in.code", "sign_in.setup", "sso.start", "sso.callback"}
@@ -32,9 +31,8 @@ def requests_of(app, *, console):
 
 
 @pytest.fixture
-def bearers(gateway, add_staff):
-    add_staff("admin")
-    return [staff.create_token(gateway.store, gateway.log, "admin", "test")]
+def bearers(shop, staff_api):
+    return [shop.bot.token, staff_api("admin").token]
 
 
 def test_only_the_listed_pages_are_public(app):

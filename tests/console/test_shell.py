@@ -7,6 +7,8 @@ from flask import render_template_string
 from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, assert_accessible
+from tests.support.console import text_of
+from tests.support.log import run_sql
 from toolbooth.console.browser import protect
 from toolbooth.identity import staff
 
@@ -122,3 +124,27 @@ def test_what_cannot_be_undone_asks_first(gateway, kit, add_staff):
     kit.once("dialog", lambda dialog: dialog.accept())
     kit.get_by_role("button", name="Remove").click()
     expect(kit.get_by_role("status")).to_have_text("Removed auditor.")
+
+
+def test_every_page_says_what_is_paused(shop, approver):
+    assert "aused" not in text_of(approver.get("/account"))
+    shop.apply(
+        paused=True,
+        sources={"shop": shop.source | {"paused": True}},
+        agents={"bot": {"role": "support", "paused": True}},
+    )
+    page = text_of(approver.get("/account"))
+    for banner in ("Everything is paused", "Paused source: shop", "Paused agent: bot"):
+        assert banner in page
+
+
+def test_every_page_says_when_the_log_cannot_be_written(gateway, shop, approver):
+    run_sql(gateway.store, "ALTER TABLE log_entries RENAME TO elsewhere")
+    assert shop.bot.call("shop.customers.list").status_code == 503
+    assert "The log cannot be written" in text_of(approver.get("/account"))
+
+
+def test_the_count_of_approvals_follows_held_writes(shop, approver):
+    assert approver.get("/sidebar/waiting").text == ""
+    shop.bot.hold("shop.customers.update", id=17, credit=5)
+    assert approver.get("/sidebar/waiting").text == "1"

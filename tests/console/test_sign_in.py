@@ -106,6 +106,13 @@ def test_guesses_from_many_places_lock_strangers_out_for_a_while_but_never_the_o
     assert app.test_client().sign_in("admin").status_code == 302
 
 
+def test_a_browser_that_knew_an_old_password_is_a_stranger(gateway, app, admin):
+    staff.set_password(gateway.store, gateway.log, "admin", NEW["password"], "test")
+    for _ in range(throttle.PER_NAME):
+        app.test_client().sign_in("admin", "a guess")
+    assert "Too many failed attempts" in text_of(admin.sign_in("admin", "a guess"))
+
+
 def test_one_network_cannot_try_many_names(app, add_staff):
     add_staff("admin")
     for number in range(throttle.PER_ADDRESS):

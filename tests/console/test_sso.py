@@ -3,6 +3,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import requests
 
+from tests.support.browser import assert_accessible
 from tests.support.console import text_of
 from tests.support.programs import free_port
 from toolbooth.errors import ToolboothError
@@ -128,3 +129,12 @@ def test_groups_are_read_as_people_write_them():
 def test_a_mistake_in_the_groups_is_refused(text):
     with pytest.raises(ToolboothError, match="TOOLBOOTH_OIDC_GROUPS"):
         parse_groups(text)
+
+
+def test_a_browser_goes_to_the_provider_and_back(page, provider):
+    provider.signs_in(sub="u-1", email="ops@example.com", groups=["platform"])
+    page.goto("/staff")
+    assert_accessible(page)
+    page.get_by_role("link", name="Continue with single sign-on").click()
+    page.locator("main").get_by_role("link", name="ops@example.com").click()
+    page.get_by_text("Their role follows their groups").wait_for()

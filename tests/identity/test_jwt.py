@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from joserfc import jwk, jwt
 
 from tests.support.programs import free_port
+from tests.support.shop import ApiClient
 from toolbooth.errors import ToolboothError
 from toolbooth.identity import provider as provider_module
 from toolbooth.identity.jwt import Issuer
@@ -110,3 +111,19 @@ def test_an_issuer_that_is_down_is_an_outage_not_a_bad_token(provider):
 def test_the_audience_is_never_guessed():
     with pytest.raises(ToolboothError, match="TOOLBOOTH_PUBLIC_URL"):
         Issuer(Settings(jwt_issuer="https://issuer.invalid"))
+
+
+@pytest.fixture
+def environment(environment, provider):
+    return {**environment, "TOOLBOOTH_JWT_ISSUER": provider.url, "TOOLBOOTH_JWT_AUDIENCE": "booth"}
+
+
+def test_an_agent_calls_with_a_token_in_place_of_a_key(app, shop, provider):
+    def call(**claims):
+        return ApiClient(app, provider.token(**claims)).call("shop.customers.get", id=17)
+
+    assert call(aud="booth", client_id="bot").json["result"]["name"] == "Acme Ltd"
+    for refused in (call(aud="other", client_id="bot"), call(aud="booth", client_id="unknown")):
+        assert refused.status_code == 401
+        assert "resource_metadata=" in refused.headers["WWW-Authenticate"]
+    assert len(shop.upstream.received) == 1

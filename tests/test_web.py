@@ -85,12 +85,25 @@ def test_a_database_that_cannot_be_read_gives_a_page_that_says_so(gateway, admin
 @pytest.mark.settings(max_request_size="10KiB", max_description_size="100KiB")
 def test_only_an_admin_may_send_more_than_the_request_limit(admin, auditor, stranger):
     def upload(client, path, size):
-        return client.submit(path, {"expires": "1d", "file": (io.BytesIO(b"x" * size), "api.yaml")})
+        return client.submit(
+            path, {"expires": "1d", "filler": "x" * size}, content_type="multipart/form-data"
+        )
 
     assert upload(admin, "/account", 100 * 1024).status_code == 200
     assert "TOOLBOOTH_MAX_DESCRIPTION_SIZE" in text_of(upload(admin, "/account", 120_000))
     assert "TOOLBOOTH_MAX_REQUEST_SIZE" in text_of(upload(auditor, "/account", 20_000))
     assert upload(stranger, "/sign-in", 20_000).status_code == 413
+
+
+def test_a_file_or_json_in_place_of_text_is_refused(stranger):
+    assert stranger.submit("/sign-in", {"name": (io.BytesIO(b"x"), "x"), "password": "x"}).status_code == 400
+    headers = {"X-CSRFToken": stranger.csrf_token()}
+    assert stranger.post("/sign-in", json={"name": 1, "password": 1}, headers=headers).status_code == 400
+
+
+def test_other_applications_cookies_are_ignored(app):
+    headers = {"Cookie": "remember_token=1|é; toolbooth=é.a.b; toolbooth_browser=é.é"}
+    assert app.test_client(use_cookies=False).get("/staff", headers=headers).status_code == 302
 
 
 @pytest.mark.settings(public_url="https://booth.invalid/a/b/")

@@ -26,6 +26,7 @@ from .browser import url_with
 View = TypeVar("View", bound=Callable[..., object])
 
 _READING = ("GET", "HEAD", "OPTIONS")
+_UPLOADS = "/sources"
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ def register(app: Flask) -> None:
     manager.user_loader(_resume)
     # init_app() would add a hook for "remember me", which we do not offer, to every agent's request.
     app.login_manager = manager  # type: ignore[attr-defined]
+    app.config["REMEMBER_COOKIE_NAME"] = ";"  # No cookie can have this name, so none is taken for one.
     app.config["WTF_CSRF_TIME_LIMIT"] = None  # A form lasts as long as its session.
 
 
@@ -111,6 +113,9 @@ def guard() -> ResponseReturnValue | None:
     if request.method not in _READING:
         _limit_body(staff)
         _check_csrf()
+        # Flask-WTF would hand a file or any JSON value to a field that expects text.
+        if request.is_json or (request.files and not request.path.startswith(_UPLOADS)):
+            raise ToolboothError("This page takes a form with text only.")
     return None
 
 

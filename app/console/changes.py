@@ -1,0 +1,144 @@
+"""The one page on which any change is reviewed before it is saved."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from flask import Blueprint, Response, flash, make_response, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+from wtforms import Form
+
+from .. import jsontext
+from ..errors import ToolboothError
+from ..front import current_gateway
+from ..gateway.changes.commit import commit
+from ..gateway.changes.conflicts import Conflict
+from ..gateway.changes.draft import Draft
+from ..gateway.changes.proposal import Proposal, prepare
+from ..gateway.changes.replay import WINDOW, replay
+from ..identity.keys import fault_of, keys_of
+from ..policy.impact import Shift, impact
+from ..policy.problems import InvalidPolicy, Path
+from ..store.models.access import Key
+from .differences import differences, reports
+from .drafts import Parcel, posted_parcel, rebase
+from .forms import errors_on
+
+blueprint = Blueprint("changes", __name__, url_prefix="/changes")
+blueprint.add_app_template_global(differences)
+
+WINDOWS = (1, 7, WINDOW.days, 90, 365)
+
+
+def review(draft: Draft, back: str, notes: Iterable[str] = (), resume: str | None = None) -> Response:
+    """Saves nothing, and lets InvalidPolicy and Conflict through. Saving or cancelling leads to `back`."""
+    return _page(Parcel(draft, back, list(notes), resume), prepare(current_gateway(), draft))
+
+
+def save(draft: Draft, message: str = "") -> Proposal:
+    """For a change that needs no review."""
+    proposal = commit(current_gateway(), draft)
+    if proposal.changed or proposal.user_changes:
+        flash(message or (f"Saved as revision {proposal.after.revision}." if proposal.changed else "Saved."))
+    else:
+        flash("Nothing changed.", "info")
+    return proposal
+
+
+@contextmanager
+def problems_on(form: Form, at: Path = (), fields: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Like `errors_on`, for a form that edits the part of the policy at `at`, such as ("roles", "support").
+
+    A problem stands beside the field named like the next step of its path, or the one that `fields` gives for
+    that step. The step of a problem with the entry itself is `name`. Any other stands above the form.
+    """
+    with errors_on(form):
+        try:
+            yield
+        except InvalidPolicy as error:
+            for problem in error.problems:
+                step, *rest = map(str, problem.path[len(at) :] or ["name"])
+                name = (fields or {}).get(step, step)
+                if problem.path[: len(at)] == at and name in form:
+                    message = f"{'.'.join(rest)}: {problem.message}" if rest else problem.message
+                    form[name].errors = [*form[name].errors, message]
+                else:
+                    form.form_errors.append(str(problem))
+
+
+@blueprint.post("")
+def submit() -> ResponseReturnValue:
+    """Whatever goes wrong, the page comes back with the draft and its comment."""
+    parcel = posted_parcel()
+    draft = parcel.draft
+    draft.comment = request.form.get("comment", "").replace("\t", " ")
+    try:
+        if "days" in request.form:
+            return _page(parcel, prepare(current_gateway(), draft))
+        if _effect_has_changed(parcel):
+            raise ToolboothError(
+                "The policy has changed meanwhile, and so has what this would do.", "conflict"
+            )
+        save(draft)
+    except Conflict as conflict:
+        return _again(parcel, conflict.status, overtaken=rebase(draft, conflict))
+    except ToolboothError as error:
+        return _again(parcel, error.status, failure=error.message)
+    return redirect(parcel.back)
+
+
+def _effect_has_changed(parcel: Parcel) -> bool:
+    gateway = current_gateway()
+    if gateway.snapshot().revision == parcel.revision:
+        return False
+    proposal = prepare(gateway, parcel.draft)
+    return _digest(impact(proposal.before, proposal.after)) != parcel.effect
+
+
+def _digest(shifts: list[Shift]) -> str:
+    return jsontext.digest(
+        [[each.entry, *([tool.key for tool in side] for side in (each.gained, each.lost))] for each in shifts]
+    )
+
+
+def _again(parcel: Parcel, status: int, **shown: Any) -> ResponseReturnValue:
+    try:
+        proposal = prepare(current_gateway(), replace(parcel.draft, comment="", seen={}))
+    except ToolboothError as error:
+        return render_template(
+            "changes/review.html", parcel=parcel, **shown | {"failure": error.message}
+        ), status
+    return _page(parcel, proposal, **shown), status
+
+
+def _page(parcel: Parcel, proposal: Proposal, **shown: Any) -> Response:
+    before, after = proposal.before, proposal.after
+    shifts, days = impact(before, after), request.form.get("days", type=int)
+    days = days if days in WINDOWS else WINDOW.days
+    draft = replace(
+        parcel.draft,
+        base=before.revision,
+        seen={name: after.discoveries[name].digest for name in proposal.read},
+    )
+    page = render_template(
+        "changes/review.html",
+        parcel=replace(parcel, draft=draft, revision=before.revision, effect=_digest(shifts)),
+        proposal=proposal,
+        reports=reports(before, after),
+        shifts=shifts,
+        past=replay(current_gateway(), proposal, timedelta(days=days)),
+        days=days,
+        windows=WINDOWS,
+        revoked=_revoked_keys(proposal),
+        **shown,
+    )
+    return make_response(page)
+
+
+def _revoked_keys(proposal: Proposal) -> list[Key]:
+    agents = proposal.before.policy.agents.keys() - proposal.after.policy.agents.keys()
+    users = {change.name for change in proposal.user_changes if change.after is None}
+    keys = keys_of(current_gateway().store) if agents or users else []
+    return [key for key in keys if (key.agent in agents or key.user in users) and not fault_of(key)]

@@ -87,7 +87,7 @@ def _story(call: dict, refused: bool, luck: float) -> Iterator[Entry]:
         yield Entry(**call, outcome=Outcome.HELD, detail=asked | held)
         approval = call | {"kind": Kind.CONFIRMATION, "arguments": None, "duration_ms": None}
         yield Entry(**approval, outcome=Outcome.OK, reason="approved", staff="approver", detail=held)
-        yield Entry(**call, outcome=Outcome.STARTED, detail=asked | held)
+        yield Entry(**call, outcome=Outcome.STARTED, reason="approved", detail=asked | held)
         yield Entry(**call, outcome=Outcome.OK, detail=answered | held | {"closes": True})
     else:
         yield Entry(**call, outcome=Outcome.OK, detail=answered)

@@ -110,10 +110,11 @@ class Chain:
     def _restart(self, connection: Connection, head: Head | None, highest: int) -> Head:
         """Start the chain, or carry on after tampering with a break that verifying will always find."""
         # A worker that missed a rotation of the secret key stops here, and damages nothing.
-        self._vault.unseal(connection.execute(select(State.pepper)).scalar_one())
+        pepper, revision = connection.execute(select(State.pepper, State.revision)).one()
+        self._vault.unseal(pepper)
         had_head = connection.execute(delete(LogHead)).rowcount
         connection.execute(insert(LogHead).values(id=1, mac=b"", **Head()._asdict()))
-        if not had_head and not highest:
+        if not had_head and not highest and revision <= 1:  # Any earlier revision would have been logged.
             return Head()
         head = (head or Head())._replace(last_id=highest, last_mac=b"break")
         notice = body(Entry(kind=Kind.CHANGE, outcome=Outcome.ERROR, reason=DAMAGED), 0)

@@ -124,10 +124,10 @@ def _check_rows(chain: Chain, head: Head, rows: Sequence[Sequence[Any]], verdict
         id, mac = row[0], row[-1]
         if id > signs_until:
             signer, signs_until = chain.signer(head, id)
-        if id != position + 1:
-            verdict.report(position + 1, _removed(position + 1, id - 1))
-        elif id > head.last_id:
+        if id > head.last_id:
             verdict.report(id, f"Entry {id} was inserted after the end of the log.")
+        elif id != position + 1:
+            verdict.report(position + 1, _removed(position + 1, id - 1))
         elif signer.mac(previous, row[:-1]) != mac:
             verdict.report(id, _altered(row))
         position, previous = id, mac

@@ -1,4 +1,4 @@
-"""Where the marks of a chart go. Places are percentages, so that a chart fits any width and its text stays put."""
+"""Where the marks of a chart go. Places are percentages, so a chart fits any width without scaling text."""
 
 import math
 from collections.abc import Sequence

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from flask import Blueprint, Response, render_template, request, stream_template
 from flask.typing import ResponseReturnValue
@@ -15,7 +16,8 @@ from ..audit.rows import Record
 from ..audit.summaries import PREVIEW
 from ..errors import ToolboothError
 from ..front import current_gateway
-from ..gateway.confirmations.preview import Preview
+from ..gateway.confirmations.preview import View
+from ..gateway.redaction import personal_fields
 from ..identity.staff import StaffRole
 from .access import allow, current_staff
 
@@ -116,12 +118,22 @@ def _story(chosen: Record) -> list[Record]:
     return sorted({each.id: each for each in entries}.values(), key=lambda each: each.id)
 
 
-def _preview(story: list[Record]) -> Preview | None:
-    confirmations = current_gateway().confirmations
-    if held := next((each.detail["confirmation"] for each in story if "confirmation" in each.detail), None):
-        try:
-            return confirmations.content(confirmations.get(str(held))).preview
-        except ToolboothError as error:
-            if error.code != "not_found":
-                raise
-    return None
+def _preview(story: list[Record]) -> View | None:
+    """What the approver saw. It may hold personal fields, which these pages must mask as the log does."""
+    gateway = current_gateway()
+    held = next((each.detail["confirmation"] for each in story if "confirmation" in each.detail), "")
+    try:
+        preview = gateway.confirmations.content(gateway.confirmations.get(str(held))).preview
+    except ToolboothError as error:
+        if error.code == "not_found":
+            return None
+        raise
+    sources = gateway.snapshot().policy.sources.values()
+    personal = personal_fields(*(pattern for source in sources for pattern in source.personal_fields))
+    changes = []
+    for change in preview.staff.changes:
+        before, after = (
+            personal.masked({change.field: side})[change.field] for side in (change.before, change.after)
+        )
+        changes.append(replace(change, before=before, after=after))
+    return View(preview.reader.summary if changes == preview.staff.changes else "", changes)

@@ -55,6 +55,7 @@ def test_an_edit_to_any_column_is_caught(store, column):
         ([CUT_TAIL, POINT_HEAD_BACK], 7, "head of the log"),
         ([CUT_TAIL, "DELETE FROM log_head"], 7, "head of the log"),
         ([copy(3, 11)], 11, "inserted after the end"),
+        ([copy(3, 50)], 50, "inserted after the end"),
         ([copy(3, 0)], 0, "inserted before the start"),
         ([move(10, 11), move(9, 10), copy(3, 9)], 9, "inserted"),
         ([move(4, 99), move(6, 4), move(99, 6)], 4, "moved"),
@@ -81,6 +82,13 @@ def test_emptying_the_log_and_its_head_shows(store, log):
     assert verify(store).problems
     log.write(call_entry())
     assert verify(store).problems[0].message == "Entries 1 to 10 were removed."
+
+
+def test_wiping_every_trace_of_the_log_shows_once_the_policy_has_a_history(store, log):
+    run_sql(store, "UPDATE state SET revision = 2", "DELETE FROM log_entries", "DELETE FROM log_head")
+    assert verify(store).problems
+    log.write(call_entry())
+    assert "tampered with before entry 1" in verify(store).problems[0].message
 
 
 def test_only_a_checkpoint_shows_a_return_to_an_earlier_state(store, log):

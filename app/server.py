@@ -30,7 +30,7 @@ _MOST_THREADS = 1024
 
 
 def run(settings: Settings, host: str, port: int, workers: int = 1) -> None:
-    address = _free_address(host, port)
+    address = free_address(host, port)
     url = settings.public_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
     with closing(Gateway(settings)) as gateway:  # Bad settings stop the server here, with a clear error.
         announce_setup(gateway.store, url)
@@ -98,7 +98,7 @@ def _grace(settings: Settings) -> int:
     return 2 * int(settings.upstream_timeout.total_seconds()) + 10
 
 
-def _free_address(host: str, port: int) -> str:
+def free_address(host: str, port: int) -> str:
     """Granian would share a port with another Granian, and so split requests between installations."""
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]

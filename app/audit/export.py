@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .. import jsontext
@@ -40,11 +40,14 @@ def _as_lines(batches: Iterator[list[Record]]) -> Iterator[bytes]:
 def _as_csv(batches: Iterator[list[Record]]) -> Iterator[bytes]:
     yield ",".join(Record._fields).encode() + b"\r\n"
     for records in batches:
-        text = io.StringIO()
-        # Quoted throughout, so that a spreadsheet that splits at semicolons starts no cell inside a value.
-        rows = (map(_cell, record.as_json().values()) for record in records)
-        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
-        yield text.getvalue().encode()
+        yield csv_lines(record.as_json().values() for record in records)
+
+
+def csv_lines(rows: Iterable[Iterable[Any]]) -> bytes:
+    text = io.StringIO()
+    # Quoted throughout, so that a spreadsheet that splits at semicolons starts no cell inside a value.
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode()
 
 
 def _cell(value: Any) -> Any:

@@ -19,7 +19,7 @@ from ..admission import Visit
 from ..call import Call, Result
 from ..writing import write
 from .ledger import PULSE, Content, State, not_found
-from .lookup import make_preview, may_see_record, plan_write, read_record
+from .lookup import agent_view, make_preview, plan_write, read_record
 from .outcomes import RECORD_CHANGED, refusal, store_outcome, stored_result
 from .preview import View, seen_digest
 
@@ -80,8 +80,8 @@ def _own(visit: Visit, confirmation_id: str) -> Row:
 
 
 def _held(visit: Visit, tool: Tool, row: Row) -> Held:
-    preview = visit.gateway.confirmations.content(row).preview
-    return Held(row, preview.reader if may_see_record(visit, tool, preview) else preview.blind)
+    content = visit.gateway.confirmations.content(row)
+    return Held(row, agent_view(visit, tool, content.arguments, content.preview))
 
 
 def _fingerprint(call: Call) -> str:
@@ -165,11 +165,8 @@ def _still_valid(call: Call, row: Row) -> Row:
     visit, ledger = call.visit, call.visit.gateway.confirmations
     if row.state not in _OPEN:
         return row
-    key = visit.gateway.directory(visit.stamp).key(row.key) if row.key else None
-    if key and fault_of(key):
-        return _make_stale(call, row, "The key that asked for it no longer works.")
-    if ledger.content(row).binding != _binding(call):
-        return _make_stale(call, row, "The tool or its upstream has changed since it was asked for.")
+    if why := why_stale(call, row):
+        return _make_stale(call, row, why)
     if _needs(visit) > row.needs:
         with visit.gateway.store.write() as session:
             row = ledger.fetch(session, row.id)
@@ -177,6 +174,16 @@ def _still_valid(call: Call, row: Row) -> Row:
                 row.needs = _needs(visit)
                 row.state = State.PENDING if len(row.approvers) < row.needs else row.state
     return row
+
+
+def why_stale(call: Call, row: Row) -> str | None:
+    gateway = call.visit.gateway
+    key = gateway.directory(call.visit.stamp).key(row.key) if row.key else None
+    if key and fault_of(key):
+        return "The key that asked for it no longer works."
+    if gateway.confirmations.content(row).binding != _binding(call):
+        return "The tool or its upstream has changed since it was asked for."
+    return None
 
 
 def _make_stale(call: Call, row: Row, why: str) -> Row:

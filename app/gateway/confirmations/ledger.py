@@ -56,6 +56,14 @@ def awaiting_staff() -> ColumnElement[bool]:
     return or_(pending, Row.state == State.UNKNOWN)
 
 
+def bar_to_approving(row: Row, staff: str) -> ToolboothError | None:
+    if staff.lower() in (name.lower() for name in (row.started_by, row.user) if name):
+        return ToolboothError("Nobody approves a write that they started.", "forbidden")
+    if staff in row.approvers:
+        return ToolboothError("You have approved this already. It needs a second person.", "conflict")
+    return None
+
+
 class Confirmations:
     def __init__(self, store: Store, log: Log) -> None:
         self._store = store
@@ -116,10 +124,8 @@ class Confirmations:
     def approve(self, confirmation_id: str, staff: str) -> Row:
         with self._store.write() as session:
             row = self._open(session, confirmation_id, State.PENDING)
-            if staff.lower() in (name.lower() for name in (row.started_by, row.user) if name):
-                raise ToolboothError("Nobody approves a write that they started.", "forbidden")
-            if staff in row.approvers:
-                raise ToolboothError("You have approved this already. It needs a second person.", "conflict")
+            if error := bar_to_approving(row, staff):
+                raise error
             row.approvers = [*row.approvers, staff]
             if len(row.approvers) >= row.needs:
                 row.state, row.expires_at = (

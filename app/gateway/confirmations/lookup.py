@@ -16,46 +16,55 @@ from ...tools.sensitive import mask_secrets
 from ..admission import Visit
 from ..call import Call
 from ..redaction import personal_fields, scrubbed
-from .preview import Preview, Record, seen_digest, unwrapped, view
+from .preview import Preview, Record, View, seen_digest, unwrapped, view
 
 
 @dataclass(frozen=True)
 class Reading:
+    answer: Any
     record: Record
     etag: str | None
 
 
 def make_preview(call: Call, tool: Tool, arguments: Arguments) -> Preview:
     plan, reader = plan_write(call, tool, arguments)
-    record, notice = None, ""
+    reading, notice = None, ""
     if reader:
         try:
-            record = read_record(call, tool, plan, reader).record
+            reading = read_record(call, tool, plan, reader)
         except ToolboothError as error:
             if error.code == "unavailable":
                 raise
             notice = f"The current record could not be read, so its values are not shown. {error.message}"
     elif tool.method in (Method.UPDATE, Method.DELETE):
         notice = "No tool reads this record, so its current values are not shown."
-    impersonal = personal_fields(*tool.settings.personal_fields).removed(record)
     return Preview(
-        staff=view(tool, plan, arguments, record),
-        reader=view(tool, plan, arguments, impersonal),
-        blind=view(tool, replace(plan, summary=None, fields=_sent(plan, arguments)), arguments, None),
+        staff=view(tool, plan, arguments, reading.record if reading else None),
         request=plan.request,
         target=mask_secrets(plan.target, tool.definition.schema),
         notice=notice,
+        plan=replace(plan, request=""),
         read_with=reader.name if reader else None,
-        seen=None if record is None else seen_digest(tool, plan, record),
+        answer=reading.answer if reading else None,
+        seen=seen_digest(tool, plan, reading.record) if reading else None,
     )
+
+
+def agent_view(visit: Visit, tool: Tool, arguments: Arguments, preview: Preview) -> View:
+    """With the record's values, less personal fields, only if the agent could read them by a call of its own."""
+    plan = preview.plan
+    if not _may_read(visit, tool, preview):
+        return view(tool, replace(plan, summary=None, fields=_sent(plan, arguments)), arguments, None)
+    answer = personal_fields(*tool.settings.personal_fields).removed(preview.answer)
+    return view(tool, plan, arguments, unwrapped(answer, tool, plan))
 
 
 def _sent(plan: Plan, arguments: Arguments) -> dict[str, Any]:
     """A tool's own preview may have put values that it looked up among the fields."""
     given = list(arguments.values())
     given += [item for value in given if isinstance(value, dict) for item in value.values()]
-    identities = set(map(id, given))
-    return {name: value for name, value in plan.fields.items() if id(value) in identities or value in given}
+    encoded = set(map(jsontext.canonical, given))
+    return {name: value for name, value in plan.fields.items() if jsontext.canonical(value) in encoded}
 
 
 def plan_write(call: Call, tool: Tool, arguments: Arguments) -> tuple[Plan, Tool | None]:
@@ -103,10 +112,10 @@ def read_record(write: Call, tool: Tool, plan: Plan, reader: Tool) -> Reading:
         call.end(replace(call.failure(error), reason="preview"))
         raise
     call.end(call.entry(Outcome.OK, "preview"))
-    if (record := unwrapped(_value(answer), tool, plan)) is None:
+    if (record := unwrapped(value := _value(answer), tool, plan)) is None:
         raise ToolboothError(f"{reader.name} did not answer with a single record.", "upstream_error")
     # A weak tag never satisfies If-Match, so sending one would block the write for good.
-    return Reading(record, answer.etag if answer.etag and not answer.etag.startswith("W/") else None)
+    return Reading(value, record, answer.etag if answer.etag and not answer.etag.startswith("W/") else None)
 
 
 def _value(answer: Answer) -> Any:
@@ -117,18 +126,13 @@ def _value(answer: Answer) -> Any:
     return answer.value.get("structuredContent") or (jsontext.loads(texts[0]) if len(texts) == 1 else None)
 
 
-def may_see_record(visit: Visit, tool: Tool, preview: Preview) -> bool:
-    """Whether the agent could learn the record's values by a call of its own."""
+def _may_read(visit: Visit, tool: Tool, preview: Preview) -> bool:
     snapshot, caller = visit.snapshot, visit.caller
     if preview.read_with is None:  # A tool's own preview may quote the record, with no reader to ask about.
-        usable = visit.usable().tools
-        return preview.reader == preview.blind or any(
-            each.method.is_read and (each.source, each.resource) == (tool.source, tool.resource)
-            for each in usable
-        )
+        reads = (each for each in visit.usable().tools if each.method.is_read)
+        return any((each.source, each.resource) == (tool.source, tool.resource) for each in reads)
     reader = snapshot.tools.get(preview.read_with)
     if reader is None or not decide(snapshot, caller, reader).allowed:
         return False
-    return not isinstance(
-        judge(snapshot, caller, reader, _reading_arguments(reader, preview.target)), Decision
-    )
+    verdict = judge(snapshot, caller, reader, _reading_arguments(reader, preview.plan.target))
+    return not isinstance(verdict, Decision)

@@ -1,7 +1,7 @@
 """What a write will change, put so that a person can decide on it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from ... import jsontext
@@ -54,16 +54,16 @@ class View:
 
 @dataclass(frozen=True)
 class Preview:
-    """Secrets are masked in all of it."""
+    """Staff are shown the first four. An agent's view is made from the rest each time that it asks."""
 
     staff: View
-    reader: View  # For an agent that may read the record: without personal fields.
-    blind: View  # For one that may not: only what it sent.
     request: str
-    target: dict[str, Any] = field(default_factory=dict)  # The arguments that say where to write.
-    notice: str = ""  # Why no record is shown.
-    read_with: str | None = None  # The tool that read the record.
-    seen: str | None = None  # A digest of the old values shown. None if no record was read.
+    target: dict[str, Any]  # The arguments that say where to write.
+    notice: str  # Why no record is shown.
+    plan: Plan
+    read_with: str | None  # The tool that reads the record.
+    answer: Any  # What that tool answered. None if no record was read.
+    seen: str | None  # A digest of the old values shown.
 
 
 def unwrapped(value: Any, tool: Tool, plan: Plan) -> Record | None:

@@ -1,0 +1,120 @@
+import base64
+import json
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from toolbooth.gateway.changes.files import export_policy
+from toolbooth.gateway.redaction import WITHHELD, personal_fields, scrubbed
+from toolbooth.sources.base import Answer
+
+SECRET = 'marker/"0123+secret'
+FIELDS = personal_fields("birth_date", "options_*", "owner.name")
+
+values = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["x", SECRET, f"a {SECRET} b", json.dumps({"k": SECRET})]),
+    lambda inner: (
+        st.lists(inner) | st.dictionaries(st.sampled_from(["a", "Birth_Date", "options_x", SECRET]), inner)
+    ),
+)
+
+
+@given(values)
+def test_personal_fields_and_secrets_go_at_any_depth_and_inside_json_text(value):
+    for form in (value, {"text": json.dumps([value])}):
+        left = json.dumps(FIELDS.removed(form))
+        assert "Birth_Date" not in left and "options_x" not in left
+    assert "marker" not in json.dumps(scrubbed(value, [SECRET]))
+
+
+def test_a_dotted_pattern_names_the_end_of_a_path():
+    record = {"name": "a", "items": [{"owner": {"name": "b", "id": 1}}]}
+    assert FIELDS.removed(record) == {"name": "a", "items": [{"owner": {"id": 1}}]}
+
+
+def test_an_mcp_result_loses_personal_fields_but_keeps_its_shape():
+    link, record = {"type": "resource_link", "name": "a", "uri": "b"}, {"id": 1, "name": "Someone"}
+    answer = Answer(
+        {"content": [{"type": "text", "text": json.dumps(record)}, link], "structuredContent": record}, "mcp"
+    )
+    cleaned = personal_fields("name", "text").removed_from(answer).value
+    assert cleaned == {
+        "content": [{"type": "text", "text": '{"id":1}'}, link],
+        "structuredContent": {"id": 1},
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,birth_date\n1,1980",
+        "<a><birth_date>1980</birth_date></a>",
+        "Found {'birth_date': 1980}",
+        "birth_date: 1980",
+    ],
+)
+def test_text_that_holds_a_personal_field_and_cannot_be_taken_apart_is_withheld(text):
+    assert FIELDS.removed_from_text(text) == WITHHELD
+    assert FIELDS.removed_from_text(other := text.replace("birth_date", "founded")) == other
+
+
+def test_personal_fields_leave_results_and_errors_and_are_masked_in_the_log(shop):
+    shop.set_source(personal_fields=["birth_date", "q"])
+    assert shop.bot.call("shop.customers.get", id=17).json["result"] == {
+        "id": 17,
+        "name": "Acme Ltd",
+        "credit": 100,
+    }
+    shop.upstream.otherwise = lambda request: (
+        400,
+        {"why": f"Bad {request.query['q'][0]}", "record": shop.customer},
+    )
+    failure = shop.bot.call("shop.customers.list", q="somebody")
+    assert "Acme Ltd" in failure.text and "1980" not in failure.text
+    shop.bot.call("shop.customers.misspelled", birth_date="1980-02-03")
+    assert "1980-02" not in str(shop.log()) and "somebody" not in str(shop.log())
+
+
+@pytest.mark.parametrize(
+    "credentials",
+    [
+        {"headers": {"Authorization": f"Bearer {SECRET}"}},
+        {"query": {"key": SECRET}},
+        {"basic_auth": {"username": "u", "password": SECRET}},
+    ],
+)
+def test_an_upstream_credential_appears_in_no_answer_log_export_or_database_file(
+    shop, staff_api, credentials
+):
+    shop.set_source(**credentials)
+    said = []
+    for status, kind in [
+        (200, "application/json"),
+        (200, "text/plain"),
+        (200, "image/png"),
+        (500, "application/json"),
+        (401, "text/html"),
+    ]:
+        shop.upstream.answers.clear()
+        shop.upstream.otherwise = lambda request, status=status, kind=kind: (
+            status,
+            {"name": request.headers["Authorization"], "credit": request.target, "query": request.query},
+            {"Content-Type": kind},
+        )
+        read = shop.bot.call("shop.orders.list")
+        confirmation = shop.bot.hold("shop.customers.update", id=17, credit=status + len(kind))
+        said += [
+            read.text,
+            json.dumps(confirmation),
+            staff_api("approver").approve(confirmation).text,
+            shop.bot.run(confirmation).text,
+        ]
+        if kind == "image/png":
+            said.append(base64.b64decode(read.json["result"]["data"]).decode())
+    said += [str(shop.log()), export_policy(shop.gateway)]
+    shop.gateway.close()
+    said += [path.read_bytes().decode("latin-1") for path in shop.gateway.settings.home.iterdir()]
+    for marker in ("0123+secret", quote("0123+secret"), base64.b64encode(f"u:{SECRET}".encode()).decode()):
+        assert not [text for text in said if marker in text]

@@ -141,6 +141,8 @@ class _Builder:
         try:
             documents = self._documents()
         except yaml.MarkedYAMLError as error:
+            if "nesting depth" in (error.problem or ""):  # libyaml looks ahead, and may notice first.
+                raise _Fault(None, _TOO_DEEP) from None
             mark = error.context_mark if "scanning" in (error.context or "") else error.problem_mark
             why = " ".join(filter(None, [error.problem, error.context]))
             raise _Fault(

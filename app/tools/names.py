@@ -3,16 +3,18 @@
 import hashlib
 import re
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, combinations, count
 
 from .definition import Definition
+from .vocabulary import ALSO_NOUNS, VERBS
 
 MAX_WIRE_NAME = 46
 JOINING_WORDS = frozenset({"and", "as", "at", "by", "for", "from", "in", "of", "on", "or", "to", "with"})
 
+_ROOM_BEFORE_HASH = MAX_WIRE_NAME - 5
 _FILLER = (JOINING_WORDS - {"and", "or"}) | {"a", "an", "the", "api", "using"}
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])(?![A-Z]s(?![a-z])|Pv[46])(?!(?<=O)Auth)")
 _WORD = re.compile(r"[^\W_]+")
@@ -110,18 +112,15 @@ def _other_names(tool: Definition, rival: Definition) -> Iterator[str]:
 
 def _wire_names(names: dict[str, str], prefix: bool, used: set[str]) -> dict[str, str]:
     spelled = {origin: _spell(name, prefix) for origin, name in names.items()}
-    frequency = Counter(word for parts in spelled.values() for word in set("_".join(parts).split("_")))
-    short = {origin: _shorten(parts, frequency) for origin, parts in spelled.items()}
-    wanted = Counter(name.lower() for name in short.values())
+    whole = {origin: "_".join(parts) for origin, parts in spelled.items()}
+    shortener = _Shortener(whole)
     wire_names = {}
-    # Whole names go first, and a shortened one is used only where it cannot be taken for another tool's.
-    for origin in sorted(names, key=lambda origin: short[origin] != "_".join(spelled[origin])):
-        name = short[origin]
-        clear = name == "_".join(spelled[origin]) or wanted[name.lower()] == 1
-        usable = clear and len(name) <= MAX_WIRE_NAME and _ascii(names[origin]).isascii()
-        wire_names[origin] = _claim(
-            [name] if usable and name.lower() not in used else _hashed(name, names[origin]), used
-        )
+    for origin in sorted(names, key=lambda origin: len(whole[origin]) > MAX_WIRE_NAME):
+        plain, options = whole[origin], [whole[origin]]
+        if len(plain) > MAX_WIRE_NAME:
+            plain, options = shortener.shorten(origin, spelled[origin])
+        legible = options if _ascii(names[origin]).isascii() else []
+        wire_names[origin] = _claim(chain(legible, _hashed(plain, names[origin])), used)
     return wire_names
 
 
@@ -134,27 +133,51 @@ def _spell(name: str, prefix: bool) -> list[str]:
     return [source, *rest] if prefix or not "_".join(rest)[:1].isalpha() else rest
 
 
-def _shorten(parts: list[str], frequency: Counter[str]) -> str:
-    """Drop repeated words, then filler, then up to two of the words that most of the source's tools have."""
-    if len(whole := "_".join(parts)) <= MAX_WIRE_NAME:
-        return whole
-    pieces = [(word, place) for part in parts for place, word in enumerate(words(part))]
-    kept = {index: word for index, (word, _) in enumerate(pieces)}
-    stems = [singular(word) for word in kept.values()]
-    repeated = [index for index in kept if stems[index] in stems[:index]]
-    filler = [index for index in kept if index and kept[index] in _FILLER]
-    inner = [index for index in list(kept)[:-1] if pieces[index][1] and index not in repeated + filler]
-    common = sorted(
-        (index for index in inner if frequency[kept[index]] > 1), key=lambda index: -frequency[kept[index]]
-    )
-    for index in repeated + filler + common[:2]:
-        if len("_".join(kept.values())) <= MAX_WIRE_NAME:
-            break
-        kept.pop(index, None)
-    return "_".join(kept.values())
+class _Shortener:
+    def __init__(self, whole: dict[str, str]) -> None:
+        self._stems = {origin: set(map(singular, words(name))) for origin, name in whole.items()}
+        self._tools_with: dict[str, set[str]] = defaultdict(set)
+        for origin, stems in self._stems.items():
+            for stem in stems:
+                self._tools_with[stem].add(origin)
+
+    def shorten(self, origin: str, parts: list[str]) -> tuple[str, list[str]]:
+        """A form that leaves room for a hash, and the forms that need none, the fullest first."""
+        lead = [word for part in parts[:-1] for word in words(part)]
+        said = lead + words(parts[-1]) or ["tool"]
+        verbs = [at for at in range(len(lead), len(said)) if said[at] in VERBS]
+        kept = {0, len(said) - 1, *verbs[:1], *(at for at in verbs if said[at] not in ALSO_NOUNS)}
+        inner = [at for at in range(len(said)) if at not in kept]
+        repeated = {at for at in inner if any(_repeats(said[at], earlier) for earlier in said[:at])}
+        empty = repeated | {at for at in inner if said[at] in _FILLER}
+        frequency = {
+            at: len(self._tools_with[singular(said[at])]) for at in inner if at > 1 and at not in empty
+        }
+        by_frequency = sorted(frequency, key=lambda at: -frequency[at])
+        common = [at for at in by_frequency if at >= len(lead) and frequency[at] > 1][:5]
+
+        def without(dropped: Iterable[int]) -> str:
+            return "_".join(said[at] for at in sorted(set(range(len(said))).difference(dropped)))
+
+        drops = [repeated, *(empty.union(more) for size in range(3) for more in combinations(common, size))]
+        forms = [form for form in map(without, drops) if len(form) <= MAX_WIRE_NAME]
+        bare = [without(empty.union(by_frequency[:size])) for size in range(min(len(by_frequency), 20) + 1)]
+        stem = next((form for form in bare if len(form) <= _ROOM_BEFORE_HASH), bare[-1])
+        return stem, [form for form in forms if self._is_clear(origin, form.split("_"))]
+
+    def _is_clear(self, origin: str, form: list[str]) -> bool:
+        """Whether no other tool answers to these words as well as this one does."""
+        alike = set.intersection(*sorted((self._tools_with[singular(word)] for word in form), key=len))
+        return all(other == origin or len(self._stems[other]) > len(self._stems[origin]) for other in alike)
 
 
-def _hashed(wire_name: str, name: str) -> Iterator[str]:
+def _repeats(word: str, earlier: str) -> bool:
+    """As `repo` repeats `repository`, and `claim` repeats `volumeclaims`."""
+    return singular(word) == singular(earlier) or (len(word) > 3 and singular(word) in earlier)
+
+
+def _hashed(stem: str, name: str) -> Iterator[str]:
+    if len(stem) > _ROOM_BEFORE_HASH:  # Cut from the source's name and the resource, so that the verb stays.
+        stem = f"{stem[:20]}_{stem[21 - _ROOM_BEFORE_HASH :].lstrip('_-')}"
     for attempt in count():
-        mark = hashlib.sha256(f"{name}{attempt}".encode()).hexdigest()[:4]
-        yield f"{wire_name[: MAX_WIRE_NAME - 5].rstrip('_-')}_{mark}"
+        yield f"{stem.rstrip('_-')}_{hashlib.sha256(f'{name}{attempt}'.encode()).hexdigest()[:4]}"

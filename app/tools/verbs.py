@@ -4,39 +4,8 @@ import re
 from collections.abc import Sequence
 
 from .methods import Method
-from .names import singular, words
-
-_VOCABULARY = {
-    Method.LIST: "list index enumerate browse",
-    Method.GET: "get read fetch retrieve show view describe inspect info count download",
-    Method.SEARCH: "search find query lookup",
-    Method.CREATE: "create add insert new post register upload",
-    Method.UPDATE: "update edit modify change set put patch replace rename upsert save",
-    Method.DELETE: "delete del remove destroy erase purge prune drop wipe truncate",
-    Method.ACTION: """
-        abort accept acknowledge activate append apply approve archive assign attach authorize ban block
-        book build cancel charge checkout clean cleanup clear clone close commit complete confirm connect
-        convert copy deactivate decline decrement demote deny deploy deregister detach disable disconnect
-        dismiss dispatch empty enable end exchange exec execute expire finalize finish flush follow fork
-        generate grant impersonate import increment init initialize install interrupt invalidate invite
-        invoke join kick kill launch leave link lock login logout mark merge migrate move mute notify open
-        pause pay perform pin process promote publish push reboot rebuild recalculate redeliver refresh
-        refund regenerate reindex reject release reload renew reopen reorder reply rerun resend reset resize
-        restart restore resume retry revert revoke rollback rotate run schedule send share shutdown sign
-        signin signout signup start stop submit subscribe suspend switch sync terminate toggle transfer
-        trigger unarchive unassign unban unblock unfollow uninstall unlink unlock unpause unpin unpublish
-        unregister unset unshare unsubscribe upgrade validate void vote write
-    """,
-}
-VERBS = {verb: method for method, verbs in _VOCABULARY.items() for verb in verbs.split()}
-
-_NOUN_TEXT = """
-    archive ban block book build change charge checkout commit complete connect count deploy download empty
-    end exchange exec fork grant import index info invite link list lock merge new open patch pin post
-    process push query refund release reply run schedule set share sign switch transfer trigger upload view
-    vote
-"""
-ALSO_NOUNS = frozenset(_NOUN_TEXT.split())  # Words that name a thing as often as they give an order.
+from .names import JOINING_WORDS, singular, words
+from .vocabulary import ALSO_NOUNS, VERBS
 
 _SECRETS = re.compile(
     r"(?:secret|token|pass(?:word|wd|phrase|code)|credential|keystore|kubeconfig"
@@ -51,15 +20,23 @@ def first_verb(said: Sequence[str]) -> str | None:
         return None
     place = places[0]
     if place and said[place] in ALSO_NOUNS:
-        place = next(
-            (later for later in places if said[later] not in ALSO_NOUNS or later == len(said) - 1), place
-        )
-        if VERBS[said[place]].is_read and place != len(said) - 1:
-            place = places[0]
+        place = next((later for later in places[1:] if _is_surely_verb(said, later)), place)
     if VERBS[said[place]].is_read:
-        joined = (later for later in places if later > place and said[later - 1] in ("and", "or", "then"))
-        place = next((later for later in joined if not VERBS[said[later]].is_read), place)
+        place = next(
+            (later for later in places if later > place and _is_second_order(said, later, place)), place
+        )
     return said[place]
+
+
+def _is_surely_verb(said: Sequence[str], place: int) -> bool:
+    """Such a word shows an earlier one to be a noun, as `list` does in `repo_fork_list`."""
+    return said[place] not in ALSO_NOUNS or (place == len(said) - 1 and said[place - 1] not in JOINING_WORDS)
+
+
+def _is_second_order(said: Sequence[str], later: int, first: int) -> bool:
+    """As in `get_or_build` and `find_user_and_delete`, but not `get_diff_or_patch`."""
+    joined = said[later - 1] in ("and", "or", "then") and not VERBS[said[later]].is_read
+    return joined and (later == first + 2 or said[later] not in ALSO_NOUNS)
 
 
 def method_of(name: str) -> Method:

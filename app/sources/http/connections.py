@@ -1,13 +1,15 @@
 """Kept-alive connections, and one exchange on one of them within a deadline and a size.
 
-urllib3 connects, verifies TLS and decompresses; http.client frames the body. Their code for writing and
-parsing headers is left out, because it took most of a call's time.
+urllib3 connects and verifies TLS, and http.client frames the body. Their code for writing and parsing
+headers is left out, because it took most of a call's time.
 """
 
+import gzip
 import http.client
 import io
 import socket
 import ssl
+import zlib
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,7 +31,14 @@ IDLE_SECONDS_FOR_READ = 50
 IDLE_SECONDS_FOR_WRITE = 0.5
 MAX_HEAD_SIZE = 256 * 1024
 
-_FAILURES = (OSError, ValueError, http.client.HTTPException, urllib3.exceptions.HTTPError)
+_FAILURES = (
+    OSError,
+    EOFError,
+    ValueError,
+    zlib.error,
+    http.client.HTTPException,
+    urllib3.exceptions.HTTPError,
+)
 
 
 @dataclass(slots=True)
@@ -230,11 +239,8 @@ class _Response(http.client.HTTPResponse):
             raise _TooLarge
         else:
             body = self.read()
-        if body and "content-encoding" in headers:
-            encoding = {"content-encoding": headers["content-encoding"]}
-            body = self._at_most(
-                urllib3.HTTPResponse(io.BytesIO(body), encoding, preload_content=False), size
-            )
+        if body and "gzip" in headers.get("content-encoding", "").lower():
+            body = self._at_most(gzip.GzipFile(fileobj=io.BytesIO(body)), size)
         return Reply(status, headers, body)
 
     def _head(self) -> tuple[int, dict[str, str]]:
@@ -253,7 +259,7 @@ class _Response(http.client.HTTPResponse):
         return int(status), headers
 
     @staticmethod
-    def _at_most(stream: io.BufferedIOBase | urllib3.HTTPResponse, size: int) -> bytes:
+    def _at_most(stream: io.BufferedIOBase, size: int) -> bytes:
         body = io.BytesIO()
         while piece := stream.read(64 * 1024):
             if body.tell() + body.write(piece) > size:

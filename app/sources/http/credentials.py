@@ -53,6 +53,7 @@ def spellings(value: str) -> set[str]:
 class Credentials:
     def __init__(self, config: HttpConfig, settings: Settings) -> None:
         self.headers = {name.lower(): value.strip() for name, value in config.headers.items()}
+        self.headers.pop("accept-encoding", None)  # Only gzip can be read, whatever a pasted request says.
         if config.basic_auth:
             self.headers["authorization"] = basic(config.basic_auth.username, config.basic_auth.password)
         self.query = config.query

@@ -53,22 +53,18 @@ def scrub(body: bytes, secrets: Collection[str]) -> bytes:
     return body
 
 
-def answer_of(reply: Reply, secrets: Collection[str], *, has_personal_fields: bool) -> Answer:
-    """Personal fields can be removed from parsed JSON only, so where there are any, none passes as text."""
+def answer_of(reply: Reply) -> Answer:
     body, status, etag = reply.body, reply.status, reply.headers.get("etag")
     if not body:
         return Answer(None, "json", status, etag)
     label = reply.headers.get("content-type", "").lower()
     is_json = _JSON.match(label)
-    if is_json or ((has_personal_fields or not label) and _STARTS_LIKE_JSON.match(body)):
+    if is_json or (not label and _STARTS_LIKE_JSON.match(body)):
         with suppress(ToolboothError):
             return Answer(_parse(reply), "json", status, etag)
-        if is_json and has_personal_fields and _STARTS_LIKE_JSON.match(body):
-            message = "The upstream's answer is not valid JSON, so its personal fields cannot be removed."
-            raise UncertainError(message, "upstream_error", upstream_status=status)
     if is_json or _TEXT.search(label) or (not label and body.isascii()):
         return Answer(_text(reply), "text", status, etag)
-    data = b64encode(scrub(body, secrets)).decode()  # Nobody could find a secret once it is encoded.
+    data = b64encode(body).decode()
     content_type = label.partition(";")[0].strip() or "application/octet-stream"
     return Answer({"content_type": content_type, "encoding": "base64", "data": data}, "binary", status, etag)
 

@@ -45,7 +45,7 @@ class _Server:
 
 
 class Upstream:
-    """Shared by a worker's threads. The credentials go to the origin that the policy names and nowhere else."""
+    """Shared by a worker's threads. Credentials go to the origin that the policy names, and no other."""
 
     def __init__(self, config: HttpConfig, settings: Settings, timeout: float) -> None:
         self._config = config
@@ -73,7 +73,7 @@ class Upstream:
         if request.method == "HEAD":
             told = {name: value for name, value in reply.headers.items() if name not in _UNTOLD_HEADERS}
             return Answer(told, status=reply.status, etag=reply.headers.get("etag"))
-        return answer_of(reply, self.secrets(), has_personal_fields=bool(self._config.personal_fields))
+        return answer_of(reply)
 
     def render(self, request: Request, context: Context) -> str:
         """The request as a person should see it. It makes no contact, and holds no credential."""

@@ -10,7 +10,7 @@ from ...tools.definition import Schema
 from ...tools.keys import safe_key
 from ...tools.schemas import with_note
 from .bodies import Format, Shape, choose_media, shape_of
-from .description import Node, listed, mapping, text
+from .description import Node, listed, mapping, prose, text
 from .operations import Operation
 from .reserved import Reserved, overrides_method
 from .schemas import Schemas, is_file
@@ -160,7 +160,7 @@ def _styled(slot: Slot, said: Node) -> Slot:
 
 
 def _described(schema: Any, said: Node) -> Any:
-    description = text(said.get("description"))
+    description = prose(said.get("description"))
     if not description or not isinstance(schema, dict):
         return schema
     own = text(schema.get("description"))

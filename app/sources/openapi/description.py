@@ -1,6 +1,7 @@
 """A description's parsed files, and the references between their parts."""
 
 import hashlib
+import re
 from typing import Any
 from urllib.parse import unquote
 
@@ -9,6 +10,8 @@ from ...errors import ToolboothError
 from .files import Files
 
 Node = dict[str, Any]
+
+_LINK = re.compile(r"\[([^\[\]\n]+)\]\((?:https?://|/|#)[^\s()\[]*\)")
 
 
 def mapping(value: Any) -> Node:
@@ -21,6 +24,11 @@ def listed(value: Any) -> list[Any]:
 
 def text(value: Any) -> str:
     return "" if value is None or isinstance(value, dict | list) else str(value).strip()
+
+
+def prose(value: Any) -> str:
+    """Text for a model, which cannot follow links and pays for every character of them."""
+    return _LINK.sub(r"\1", text(value))
 
 
 def digest_of(data: bytes) -> str:

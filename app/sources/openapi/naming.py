@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 from ...tools.methods import Method
 from ...tools.names import JOINING_WORDS, singular, words
-from ...tools.verbs import ALSO_NOUNS, VERBS, caution_for, first_verb
+from ...tools.verbs import caution_for, first_verb
+from ...tools.vocabulary import ALSO_NOUNS, VERBS
+from .description import mapping, text
 from .operations import Operation
 
 NEARLY_ALL = 0.9
@@ -15,6 +17,7 @@ NEARLY_ALL = 0.9
 _NOISE = re.compile(r"v\d\w*|api\d*|\d+|rest|controller|default")
 _PATH_NOISE = re.compile(r"v\d\w*|apis?\d*|[\d-]+|rest|index|php|json|xml|ya?ml|watch|", re.IGNORECASE)
 _STEP = re.compile(r"\{[^{}]*\}|[^/{}.:]+")
+_ADD_ON = re.compile(r"[Aa]dd[-_]?[Oo]ns?(?![a-z])")
 _ASKING = frozenset({"check", "compare", "exists", "has", "is"})  # On a GET, these read too.
 _STREAMING = frozenset({"watch", "stream", "tail"})
 _ONE_THING = frozenset({"settings", "details", "stats", "preferences", "contents", "metrics", "statistics"})
@@ -51,7 +54,7 @@ class Namer:
         said = [word for word in _own_words(operation) if word not in self._id_noise]
         action = _without(resource, said)
         if said:
-            method, doubt = _judge_id(operation, steps, action if first_verb(action) else said)
+            method, doubt = _judge_id(operation, steps, _telling(resource, said, action))
         else:
             method, doubt = _judge_path(operation, steps)
         action = action or (said if first_verb(said) else _from_path(operation, steps, resource, method))
@@ -128,10 +131,19 @@ def _without(resource: Words, said: Words) -> Words:
     return said[:-size] if size and said[-size - 1] not in JOINING_WORDS else said
 
 
+def _telling(resource: Words, said: Words, action: Words) -> Words:
+    """The resource may be the id's verb, as in `search/code`. In `indexOptimize` it is only a noun."""
+    if len(said[0]) > 4 and resource[0].startswith(said[0][:5]) and first_verb(said[1:2]):
+        return said[1:]  # As in notifyGetThread, under the tag "notification".
+    verb = first_verb(said)
+    is_noun = verb and VERBS[verb] in (Method.LIST, Method.GET)
+    return action if action and (first_verb(action) or is_noun) else said
+
+
 def _order_in(steps: list[str]) -> str | None:
     """The verb of a path that gives an order, as `/users/{id}/ban` and `/delete/{id}` do."""
     for at, step in reversed(list(enumerate(steps))):
-        verb = words(step)[0] if step[0] != "{" else ""
+        verb = "" if step[0] == "{" or _ADD_ON.match(step) else words(step)[0]
         if verb in VERBS and (verb not in ALSO_NOUNS or (at == len(steps) - 1 and not _is_plural(step))):
             return verb
     return None
@@ -143,24 +155,41 @@ def _is_plural(step: str) -> bool:
 
 
 def _kind_of_read(operation: Operation, steps: list[str], verb: str | None) -> Method:
-    if verb and VERBS[verb] is not Method.GET:
+    by_key = not steps or steps[-1][0] == "{"
+    if verb and VERBS[verb] is not Method.GET and not (by_key and verb in ("find", "lookup")):
         return VERBS[verb]
-    if not steps or steps[-1][0] == "{":
+    if by_key:
         return Method.GET
-    said = words(operation.id)
+    said = _own_words(operation)
     many = _is_plural(steps[-1]) and not (verb and len(said) > 1 and not _is_plural(said[-1]))
     return Method.LIST if operation.answers_with_array or many else Method.GET
 
 
 def _judge_id(operation: Operation, steps: list[str], said: Words) -> tuple[Method, str]:
-    if operation.verb == "POST":
-        verb = first_verb(said[1:2] if said[0] == "post" else []) or first_verb(said)
-        return (VERBS[verb] if verb and not VERBS[verb].is_read else Method.ACTION), ""
-    if operation.verb not in ("GET", "HEAD"):
+    if operation.verb in ("GET", "HEAD"):
+        return _judge_get(operation, steps, said)
+    if operation.verb != "POST":
         return _BY_VERB.get(operation.verb, Method.ACTION), ""
+    verb = first_verb(said[1:2] if said[0] == "post" else []) or first_verb(said)
+    # An id like `labels-post` says only how the request is sent.
+    if (
+        not verb
+        or VERBS[verb].is_read
+        or (verb == "post" and words(operation.id)[-1] == "post" and _has_twin(operation))
+    ):
+        return Method.ACTION, ""
+    return VERBS[verb], ""
+
+
+def _has_twin(operation: Operation) -> bool:
+    other = mapping(operation.item.get("get")).get("operationId")
+    return words(text(other)) == words(operation.id)[:-1]
+
+
+def _judge_get(operation: Operation, steps: list[str], said: Words) -> tuple[Method, str]:
     verb = first_verb(said)
     before = said[: said.index(verb)] if verb else said
-    asks = not _ASKING.isdisjoint(before) and not {"in", "out"} & set(said)
+    asks = not _ASKING.isdisjoint(before) and not re.search(r"check (in|out)\b", " ".join(said))
     if verb and not VERBS[verb].is_read:
         if not (asks and verb in ALSO_NOUNS):
             return Method.ACTION, ""
@@ -197,7 +226,10 @@ def _from_path(operation: Operation, steps: list[str], resource: Words, method: 
     literal = [words(step) for step in steps if _is_meaningful(step)]
     start = next((at + 1 for at, step in enumerate(literal) if _same(step, resource)), 0)
     rest = [word for step in literal[start:] for word in step]
-    if rest and (_order_in(steps) in rest or (method is Method.ACTION and operation.verb == "POST")):
+    if rest and (
+        _order_in(steps) in rest
+        or (method is Method.ACTION and operation.verb == "POST" and steps[-1][0] != "{")
+    ):
         return rest
     if rest and (method is Method.CREATE or steps[-1][0] == "{"):
         rest[-1] = singular(rest[-1])

@@ -8,7 +8,7 @@ from urllib.parse import urljoin, urlsplit
 
 from ...errors import ToolboothError
 from ...policy.fields import is_url
-from .description import Description, Node, listed, mapping, text
+from .description import Description, Node, listed, mapping, prose, text
 
 VERBS = ("get", "head", "post", "put", "patch", "delete", "options", "trace", "query")
 PARAMETER = re.compile(r"\{([^{}]+)\}")
@@ -44,7 +44,7 @@ class Operation:
     @property
     def text(self) -> str:
         summary, details = (
-            text(self.node.get(key) or self.item.get(key)) for key in ("summary", "description")
+            prose(self.node.get(key) or self.item.get(key)) for key in ("summary", "description")
         )
         if details.lower().startswith(summary.lower().rstrip(".")):
             summary = ""
@@ -95,7 +95,7 @@ class Operation:
                     each if "schema" in each or "content" in each else _from_swagger(each)
                 )
         in_path = [
-            found.get(("path", name), {"in": "path", "name": name, "schema": {"type": "string"}})
+            found.get(("path", name), {"in": "path", "name": name, "schema": {"type": ["string", "integer"]}})
             | {"required": True}
             for name in dict.fromkeys(PARAMETER.findall(self.route))
         ]

@@ -11,7 +11,7 @@ from .arguments import Body, Slot, refusal
 from .operations import PARAMETER
 from .payloads import encode_body
 from .reserved import Reserved
-from .routes import Rivals, leads_elsewhere
+from .routes import Rivals, leads_elsewhere, segments_of
 from .styles import escaped, pairs, single
 
 _DOT_SEGMENT = re.compile(r"(?:^|[/\\]) *\.\.? *(?:$|[/\\;])")
@@ -34,8 +34,10 @@ def build_request(binding: Binding, arguments: Arguments, reserved: Reserved, *,
     query, cookies = [binding["query"]] if binding["query"] else [], []
     for name, value in arguments.items():
         slot = binding["slots"][name]
-        if value is None or slot["place"] in ("path", "body"):
+        if value is None or value == [] or slot["place"] in ("path", "body"):
             continue
+        if reserved.covers(slot["place"], slot["name"]):  # A definition may be older than the settings.
+            raise refusal(name, "is set by the source, and cannot be given")
         if slot["place"] == "header":
             request.headers[slot["name"].lower()] = _one_line(name, single(slot, value, str))
         elif slot["place"] == "cookie":
@@ -70,8 +72,8 @@ def _path(binding: Binding, arguments: Arguments) -> str:
     if "{" not in template:
         return template
     path = PARAMETER.sub(fill, template)
-    segments = [unquote(each) for each in path.strip("/").split("/")]
-    filled = {at: each for at, each in enumerate(template.strip("/").split("/")) if "{" in each}
+    segments = [unquote(each) for each in segments_of(path)]
+    filled = {at: each for at, each in enumerate(segments_of(template)) if "{" in each}
     for at, each in filled.items():
         if _DOT_SEGMENT.search(segments[at]):
             raise refusal(" and ".join(PARAMETER.findall(each)), "may not have “.” or “..” as a path segment")

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
+from ...errors import ToolboothError
 from ...policy.sources import HttpConfig
 from ...tools.sensitive import is_plain_setting, is_secret_name
 from .description import Description, mapping, text
@@ -11,9 +13,9 @@ from .description import Description, mapping, text
 _HEADERS = re.compile(
     r"""host | accept | accept(?:encoding|charset) | content(?:type|length|encoding) | transferencoding | te
       | trailer | connection | keepalive | upgrade | expect | via | trace(?:parent|state) | proxy.*
-      | x?forwarded.* | x(?:original|rewrite|envoy).* | x(?:host|httphostoverride) | .*(?:real|client|connecting)ip
-      | x?(?:http)?method(?:override)? | x?(?:remote|webauth|authrequest)(?:user|groups?|email) | x?sudo
-      | x?impersonate.* | x?onbehalfof""",
+      | x?forwarded.* | x(?:original|rewrite|envoy).* | x(?:host|httphostoverride) | x?(?:http)?method
+      | .*(?:real|client|connecting)ip | x?(?:remote|webauth|authrequest)(?:user|groups?|email)
+      | x?sudo | x?impersonate.* | x?onbehalfof""",
     re.VERBOSE,
 )
 # A query or a form may well carry a password as data, so only what signs a request in counts there.
@@ -65,4 +67,8 @@ def scheme_names(description: Description) -> list[str]:
     schemes = mapping(
         root.get("securityDefinitions") or mapping(root.get("components")).get("securitySchemes")
     )
-    return sorted({text(description.follow(scheme).get("name")) for scheme in schemes.values()} - {""})
+    names = set()
+    for scheme in schemes.values():
+        with suppress(ToolboothError):
+            names.add(text(description.follow(scheme).get("name")))
+    return sorted(names - {""})

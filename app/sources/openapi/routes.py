@@ -94,7 +94,7 @@ def _overlapping(node: _Node, own: Sequence[str]) -> Iterator[list[str]]:
 
 
 def leads_elsewhere(segments: Sequence[str], filled: Sequence[int], rivals: Rivals) -> bool:
-    """`segments` are those of a request's path, unescaped. An agent's values are at the positions `filled`."""
+    """`segments` are those of a request's path, unescaped. `filled` says which hold an agent's values."""
     for path in rivals["paths"]:
         if all(_fits(segments[at], pattern) for at, pattern in path):
             return True

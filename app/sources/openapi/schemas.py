@@ -7,7 +7,7 @@ from ...errors import ToolboothError
 from ...tools.definition import Schema
 from ...tools.schemas import DEFS, with_note
 from ...tools.tags import TYPE_WORDS
-from .description import Description, digest_of, listed, mapping, text
+from .description import Description, digest_of, listed, mapping, prose, text
 
 FILE_NOTE = "A file: its text, or a URL like data:image/png;name=logo.png;base64,…"
 
@@ -127,6 +127,8 @@ def _number(value: Any) -> Any:
 
 def _mend(node: Schema, schema: Schema) -> Schema:
     """Say in JSON Schema what OpenAPI's own keywords, and the habits of its generators, mean."""
+    if "description" in schema:
+        schema["description"] = prose(schema["description"])
     if "defaultValue" in node:
         schema.setdefault("default", node["defaultValue"])
     # Generated options overlap, or are told apart only by a discriminator. The upstream knows which it is.
@@ -135,12 +137,12 @@ def _mend(node: Schema, schema: Schema) -> Schema:
     if "type" in schema:
         _mend_type(schema)
     if is_file(schema):
-        schema = with_note(schema | {"description": text(schema.get("description"))}, FILE_NOTE)
+        schema = with_note(schema, FILE_NOTE)
     return _or_null(schema) if node.get("nullable", node.get("x-nullable")) is True else schema
 
 
 def _mend_type(schema: Schema) -> None:
-    given = [str(kind).lower().replace("none", "null") for kind in listed(schema.pop("type"))]
+    given = [str(kind).lower() for kind in listed(schema.pop("type"))]
     raw = (
         "contentMediaType" in schema
         and "contentEncoding" not in schema

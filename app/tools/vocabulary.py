@@ -1,0 +1,35 @@
+"""The verbs that tools are named with, and the method that each stands for."""
+
+from .methods import Method
+
+_VOCABULARY = {
+    Method.LIST: "list index enumerate browse",
+    Method.GET: "get read fetch retrieve show view describe inspect info count download",
+    Method.SEARCH: "search find query lookup",
+    Method.CREATE: "create add insert new post register upload",
+    Method.UPDATE: "update edit modify change set put patch replace rename upsert save",
+    Method.DELETE: "delete del remove destroy erase purge prune drop wipe truncate",
+    Method.ACTION: """
+        abort accept acknowledge activate append apply approve archive assign attach authorize ban block
+        book build cancel charge checkout clean cleanup clear clone close commit complete confirm connect
+        convert copy deactivate decline decrement demote deny deploy deregister detach disable disconnect
+        dismiss dispatch empty enable end exchange exec execute expire finalize finish flush follow fork
+        generate grant impersonate import increment init initialize install interrupt invalidate invite
+        invoke join kick kill launch leave link lock login logout mark merge migrate move mute notify open
+        pause pay perform pin process promote publish push reboot rebuild recalculate redeliver refresh
+        refund regenerate reindex reject release reload renew reopen reorder reply rerun resend reset resize
+        restart restore resume retry revert revoke rollback rotate run schedule send share shutdown sign
+        signin signout signup start stop submit subscribe suspend switch sync terminate toggle transfer
+        trigger unarchive unassign unban unblock unfollow uninstall unlink unlock unpause unpin unpublish
+        unregister unset unshare unsubscribe upgrade validate void vote write
+    """,
+}
+VERBS = {verb: method for method, verbs in _VOCABULARY.items() for verb in verbs.split()}
+
+_NOUN_TEXT = """
+    archive ban block book build change charge checkout commit complete count deploy download empty
+    end exchange exec fork grant import index info invite link list lock merge new open patch
+    pin post process push query refund release reply run schedule set share sign switch transfer trigger
+    upload view vote
+"""
+ALSO_NOUNS = frozenset(_NOUN_TEXT.split())  # Words that name a thing as often as they give an order.

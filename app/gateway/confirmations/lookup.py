@@ -51,7 +51,7 @@ def make_preview(call: Call, tool: Tool, arguments: Arguments) -> Preview:
 
 
 def agent_view(visit: Visit, tool: Tool, arguments: Arguments, preview: Preview) -> View:
-    """With the record's values, less personal fields, only if the agent could read them by a call of its own."""
+    """With the record's values, less personal fields, only if the agent could read them itself."""
     plan = preview.plan
     if not _may_read(visit, tool, preview):
         return view(tool, replace(plan, summary=None, fields=_sent(plan, arguments)), arguments, None)

@@ -29,6 +29,8 @@ _ADVICE = {
     r"(?:^|[\s\[,])\*": 'A pattern that starts with * needs quotes, as in "*.get".',
     r"[{\[,].*\$\{": 'Inside braces or brackets, a value with ${...} needs quotes, as in "${NAME}".',
     r"^ *\t": "Indent with spaces, not tabs.",
+    r"^```": "Remove the Markdown fence around it.",
+    r"\xa0": "The line holds a no-break space, which YAML does not take for a space.",
 }
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep"
 
@@ -89,13 +91,14 @@ def _json_as_yaml(text: str) -> str:
 
 
 def _parse(text: str, name: str, strict: bool) -> Any:
-    if not _looks_like_json(text):
+    named_json = name.lower().endswith(".json")
+    if not _looks_like_json(text) and not (named_json and text.lstrip().startswith(("/", "`"))):
         return _Builder(text, strict=strict).document()
     try:
         value = jsontext.loads(text)
     except ToolboothError as error:
         # Read as YAML, JSON with a comment or a missing comma can mean something else.
-        if name.lower().endswith(".json") or re.match(r'[\s{\[]*"', text):
+        if named_json or re.match(r'[\s{\[]*"', text):
             raise _json_fault(text, error) from None
         return _Builder(text, strict=strict).document()
     if jsontext.nested_beyond(value, MAX_NESTING):

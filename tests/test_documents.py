@@ -62,6 +62,7 @@ def test_a_mapping_keeps_its_own_keys_over_merged_ones():
         ("headers: {Authorization: Bearer ${TOKEN}}", "line 1: .*needs quotes"),
         ("a: !secret", "line 1: .*needs quotes"),
         ("a:\n\tb: 1", "line 2: .*not tabs"),
+        ("```yaml\na: 1\n```", "line 1: .*Markdown fence"),
         ("a: 1\nb: 2\na: 3", "line 3: the key 'a' is repeated"),
         ('{\n\t"a": "\\ud83d\\ude00",\n\t"a": 2\n}', "line 3: the key 'a' is repeated"),
         ('{"a": 1,\n "b": 2\n "c": 3}', "line 3: this is not valid JSON"),

@@ -133,7 +133,7 @@ def _without(resource: Words, said: Words) -> Words:
 
 def _telling(resource: Words, said: Words, action: Words) -> Words:
     """The resource may be the id's verb, as in `search/code`. In `indexOptimize` it is only a noun."""
-    if len(said[0]) > 4 and resource[0].startswith(said[0][:5]) and first_verb(said[1:2]):
+    if len(said[0]) > 4 and resource[0].startswith(said[0][:5]) and said[1:2] == ["get"]:
         return said[1:]  # As in notifyGetThread, under the tag "notification".
     verb = first_verb(said)
     is_noun = verb and VERBS[verb] in (Method.LIST, Method.GET)

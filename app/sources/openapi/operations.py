@@ -11,7 +11,7 @@ from ...policy.fields import is_url
 from .description import Description, Node, listed, mapping, prose, text
 
 VERBS = ("get", "head", "post", "put", "patch", "delete", "options", "trace", "query")
-PARAMETER = re.compile(r"\{([^{}]+)\}")
+PARAMETER = re.compile(r"\{([^{}/]+)\}")
 
 _STYLES = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
 

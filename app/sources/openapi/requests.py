@@ -11,7 +11,7 @@ from .arguments import Body, Slot, refusal
 from .operations import PARAMETER
 from .payloads import encode_body
 from .reserved import Reserved
-from .routes import Rivals, leads_elsewhere, segments_of
+from .routes import Rivals, misleading_segment, segments_of
 from .styles import escaped, pairs, single
 
 _DOT_SEGMENT = re.compile(r"(?:^|[/\\]) *\.\.? *(?:$|[/\\;])")
@@ -74,14 +74,13 @@ def _path(binding: Binding, arguments: Arguments) -> str:
     path = PARAMETER.sub(fill, template)
     segments = [unquote(each) for each in segments_of(path)]
     filled = {at: each for at, each in enumerate(segments_of(template)) if "{" in each}
-    for at, each in filled.items():
-        if _DOT_SEGMENT.search(segments[at]):
-            raise refusal(" and ".join(PARAMETER.findall(each)), "may not have “.” or “..” as a path segment")
-    if leads_elsewhere(segments, list(filled), binding["rivals"]):
-        raise refusal(
-            " or ".join(PARAMETER.findall(template)), "has a value that would lead to another operation"
-        )
-    return path
+    if (at := next((at for at in filled if _DOT_SEGMENT.search(segments[at])), None)) is not None:
+        why = "may not have “.” or “..” as a path segment"
+    elif (at := misleading_segment(segments, list(filled), binding["rivals"])) is not None:
+        why = "has a value that would lead to another operation"
+    else:
+        return path
+    raise refusal(" or ".join(PARAMETER.findall(filled[at])), why)
 
 
 def _one_line(name: str, value: str) -> str:

@@ -14,7 +14,7 @@ _ANY = "?*"
 _IGNORED_END = re.compile(r"(?s);.*|\.(?:json|xml|ya?ml|html?|txt|csv)$")
 
 
-class Rivals(TypedDict, total=False):
+class Rivals(TypedDict):
     # For each path of the same length, the patterns that its segments must fit, by their position.
     paths: list[list[tuple[int, str]]]
     # By position, the words that lead elsewhere if a server takes an escaped slash there for a real one.
@@ -93,19 +93,19 @@ def _overlapping(node: _Node, own: Sequence[str]) -> Iterator[list[str]]:
             yield from ([pattern, *rest] for rest in _overlapping(node.children[pattern], own[1:]))
 
 
-def leads_elsewhere(segments: Sequence[str], filled: Sequence[int], rivals: Rivals) -> bool:
-    """`segments` are those of a request's path, unescaped. `filled` says which hold an agent's values."""
+def misleading_segment(segments: Sequence[str], filled: Sequence[int], rivals: Rivals) -> int | None:
+    """Which of the `filled` segments of a request's unescaped path leads to another operation, if any."""
     for path in rivals["paths"]:
         if all(_fits(segments[at], pattern) for at, pattern in path):
-            return True
+            return next(at for at, _ in path if at in filled)
     for at, turnings in rivals["turnings"]:
         if "/" in segments[at] or "\\" in segments[at]:
             pieces = {
                 piece for later in filled if later >= at for piece in re.split(r"[/\\]", segments[later])
             }
             if any(not _spellings(piece).isdisjoint(turnings) for piece in pieces):
-                return True
-    return False
+                return at
+    return None
 
 
 def _spellings(segment: str) -> set[str]:

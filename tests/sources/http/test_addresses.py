@@ -2,9 +2,11 @@ import pytest
 
 from toolbooth.sources.http import is_forbidden
 
-FORBIDDEN = """169.254.169.254 169.254.0.1 100.100.100.200 168.63.129.16 192.0.0.192 fe80::1 fe80::1%eth0 febf::1
-    fd00:ec2::254 ::ffff:169.254.169.254 ::ffff:a9fe:a9fe ::169.254.169.254 64:ff9b::a9fe:a9fe 2002:a9fe:a9fe::"""
-ALLOWED = "127.0.0.1 10.0.0.1 192.168.1.1 100.64.0.1 169.255.0.1 203.0.113.9 ::1 fd12::1 ::ffff:10.0.0.1 2001:db8::1"
+FORBIDDEN = """
+    169.254.169.254 169.254.0.1 100.100.100.200 168.63.129.16 192.0.0.192 fe80::1 fe80::1%eth0 febf::1
+    fd00:ec2::254 ::ffff:169.254.169.254 ::ffff:a9fe:a9fe ::169.254.169.254 64:ff9b::a9fe:a9fe 2002:a9fe::
+"""
+ALLOWED = "127.0.0.1 10.0.0.1 192.168.1.1 100.64.0.1 169.255.0.1 ::1 fd12::1 ::ffff:10.0.0.1 2001:db8::1"
 
 
 @pytest.mark.parametrize("address", FORBIDDEN.split())

@@ -199,7 +199,9 @@ def test_without_a_token_a_write_has_certainly_not_run(oauth, upstream, answer):
         ),
         (
             raw(
-                b"HTTP/1.1 103 Early\r\n\r\nHTTP/1.1 200\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n1\r\nb\r\n0\r\n\r\n"
+                b"HTTP/1.1 103 Early\r\n\r\n",
+                b"HTTP/1.1 200\r\nTransfer-Encoding: chunked\r\n\r\n",
+                b"1\r\na\r\n1\r\nb\r\n0\r\n\r\n",
             ),
             Answer("ab", "text", 200),
         ),

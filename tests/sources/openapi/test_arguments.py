@@ -91,7 +91,8 @@ def test_a_placeholder_body_is_a_free_form_object(described):
 
 
 def test_credentials_identity_and_routing_are_never_arguments(described):
-    headers = "Host authorization Cookie X-HTTP-Method-Override X-Forwarded-For Content-Length X-Original-URL x_user X-Tenant X-Auth-Token X-Trace"
+    headers = """Host authorization Cookie X-HTTP-Method-Override X-Forwarded-For Content-Length
+        X-Original-URL x_user X-Tenant X-Auth-Token X-Trace"""
     queries = "token api_key _method k sig DOLAPIKEY page_token password version"
     parameters = [parameter(name, "header") for name in headers.split()] + [
         parameter(name) for name in queries.split()

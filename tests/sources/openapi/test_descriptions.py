@@ -19,7 +19,8 @@ from toolbooth.sources.openapi import OpenApiSource
 
 FILES = {
     "api/openapi.json": json.dumps(description({"POST /pets": body({"$ref": "parts/my%20pet.yaml#/Pet"})})),
-    "api/parts/my pet.yaml": "Pet: {properties: {name: {$ref: '#/Name'}, age: {$ref: ../age.yaml}}}\nName: {type: string}",
+    "api/parts/my pet.yaml": "Pet: {properties: {name: {$ref: '#/Name'}, age: {$ref: ../age.yaml}}}"
+    "\nName: {type: string}",
     "api/age.yaml": "type: integer",
 }
 

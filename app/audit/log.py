@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from ..errors import ToolboothError
@@ -53,7 +54,12 @@ class Log:
 
     def append(self, session: Session, *entries: Entry) -> None:
         """Write in the caller's transaction, so that a change and its entry commit together."""
-        self._chain.append(session.connection(), [body(entry, self._largest_arguments) for entry in entries])
+        bodies = [body(entry, self._largest_arguments) for entry in entries]
+        try:
+            self._chain.append(session.connection(), bodies)
+        except DBAPIError as error:
+            self._floods.add(_LOST)  # Writing this count later is also what clears `failure` if no call does.
+            raise _unwritable(self._failed(error)) from None
 
     def count(self, entry: Entry) -> None:
         """Write the first entry of a flood, and add up the rest. Never raises."""
@@ -101,8 +107,7 @@ class Log:
             with batch.unfinished:
                 pass
         if batch.failure:
-            message = "The log cannot be written just now, and nothing is done unrecorded. Try again shortly."
-            raise ToolboothError(message, "unavailable", private=batch.failure)
+            raise _unwritable(batch.failure)
 
     def _commit(self, batch: _Batch) -> None:
         """The batch stays open to others for as long as the one before it is being written."""
@@ -112,11 +117,24 @@ class Log:
             try:
                 with self._store.database.transaction() as connection:
                     self._chain.append(connection, batch.bodies)
-                batch.failure = None
+                batch.failure = self.failure = None
             except Exception as error:  # Whatever it is, everyone in the batch must hear of it.
-                batch.failure = getattr(error, "private", "") or str(error).partition("\n")[0] or repr(error)
-                if batch.failure != self.failure:
-                    logger.error("The log cannot be written, so calls are refused: %s", batch.failure)
+                batch.failure = self._failed(error)
             finally:
-                self.failure = batch.failure
                 batch.unfinished.release()
+
+    def _failed(self, error: Exception) -> str:
+        cause = (
+            getattr(error, "private", "")
+            or str(getattr(error, "orig", error)).partition("\n")[0]
+            or repr(error)
+        )
+        if cause != self.failure:
+            logger.error("The log cannot be written, so calls are refused: %s", cause)
+        self.failure = cause
+        return cause
+
+
+def _unwritable(cause: str) -> ToolboothError:
+    message = "The log cannot be written just now, and nothing is done unrecorded. Try again shortly."
+    return ToolboothError(message, "unavailable", private=cause)

@@ -129,11 +129,12 @@ def _preview(story: list[Record]) -> View | None:
             return None
         raise
     sources = gateway.snapshot().policy.sources.values()
-    personal = personal_fields(*(pattern for source in sources for pattern in source.personal_fields))
+    patterns = [pattern for source in sources for pattern in source.personal_fields]
+    personal = personal_fields(*patterns)
     changes = []
     for change in preview.staff.changes:
         before, after = (
             personal.masked({change.field: side})[change.field] for side in (change.before, change.after)
         )
         changes.append(replace(change, before=before, after=after))
-    return View(preview.reader.summary if changes == preview.staff.changes else "", changes)
+    return View("" if patterns else preview.staff.summary, changes)  # A sentence cannot be masked by field.

@@ -48,11 +48,11 @@ def test_the_page_of_a_write_tells_its_whole_story_even_after_its_agent_is_gone(
 
 
 def test_an_auditor_sees_no_personal_field_in_a_preview(shop, auditor):
-    shop.set_source(personal_fields=["birth_date"])
+    shop.set_source(personal_fields=["birth_date", "name"])
     shop.bot.hold("shop.customers.update", id=17, birth_date="1999-12-31", credit=250)
     shown = text_of(auditor.get(f"/log/{shop.log(outcome='held')[0]['id']}")) + text_of(auditor.get("/"))
     assert "credit 100 250" in shown
-    assert "1980-02-03" not in shown and "1999-12-31" not in shown
+    assert not re.search("1980-02-03|1999-12-31|Acme", shown)
 
 
 def test_what_an_agent_sent_stays_text(gateway, auditor):

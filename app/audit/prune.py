@@ -7,6 +7,7 @@ from sqlalchemy import Connection, delete, select
 
 from .. import clock
 from ..errors import ToolboothError
+from ..store.models.confirmations import ConfirmationRow as Confirmation
 from ..store.models.log import LogEntry
 from ..store.store import Store
 from .chain import Chain, Head
@@ -14,6 +15,8 @@ from .entry import Entry, Kind, Outcome
 from .rows import ENTRIES, LARGEST_ID, body
 from .summaries import BATCH, PAUSE, Summary, fold, rows_between
 from .tables import id_range, snapshot
+
+_OVER = ("rejected", "expired", "stale", "done", "failed")
 
 
 def prune(store: Store, before: datetime, staff: str | None, most: int = LARGEST_ID) -> int:
@@ -33,7 +36,7 @@ def prune(store: Store, before: datetime, staff: str | None, most: int = LARGEST
             head = _sound_head(chain, connection)
             rows = rows_between(connection, head.pruned_id, ids[-1], BATCH)
             if not rows:
-                return removed
+                break
             if not removed:
                 head = chain.append(connection, [body(notice, 0)])
             last_id = rows[-1][0]
@@ -44,6 +47,20 @@ def prune(store: Store, before: datetime, staff: str | None, most: int = LARGEST
         removed += len(rows)
         if len(rows) == BATCH:
             time.sleep(PAUSE)
+    _remove_confirmations(store, before)
+    return removed
+
+
+def _remove_confirmations(store: Store, before: datetime) -> None:
+    """Those that are over go with their entries, since they hold the same story and more of the data."""
+    over = select(Confirmation.id).where(Confirmation.expires_at < before, Confirmation.state.in_(_OVER))
+    while True:
+        with store.database.transaction() as connection:
+            if not connection.execute(
+                delete(Confirmation).where(Confirmation.id.in_(over.limit(100)))
+            ).rowcount:
+                return
+        time.sleep(PAUSE)
 
 
 def expire(store: Store, retention: timedelta, most: int) -> None:

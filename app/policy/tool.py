@@ -1,6 +1,7 @@
 """A tool as the policy makes it: its definition, with its source's settings and its own applied."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -24,6 +25,8 @@ class Tool:
         self, definition: Definition, source: str, settings: SourceConfig, config: ToolConfig
     ) -> None:
         self.definition = definition
+        # Sources read the method to know what may be sent twice, so they must see the policy's.
+        self.invoked = replace(definition, method=config.method) if config.method else definition
         self.source = source
         self.settings = settings
         self.config = config

@@ -71,7 +71,7 @@ def plan_write(call: Call, tool: Tool, arguments: Arguments) -> tuple[Plan, Tool
     """The plan, and the tool that reads the record with the plan's target as its arguments."""
     snapshot = call.visit.snapshot
     with call.visit.live.lines[tool.source] as source:
-        plan = source.plan(tool.definition, arguments, call.context(tool))
+        plan = source.plan(tool.invoked, arguments, call.context(tool))
         plan = replace(plan, request=scrubbed(plan.request, source.secrets()))
     reader = None
     if tool.config.read_with:

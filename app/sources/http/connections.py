@@ -1,11 +1,10 @@
 """Kept-alive connections, and one exchange on one of them within a deadline and a size.
 
-urllib3 connects and verifies TLS, and http.client frames the body. Their code for writing and parsing
-headers is left out, because it took most of a call's time.
+urllib3 connects and verifies TLS, and httptools parses the answer. The rest of urllib3 has no deadline over
+a whole exchange, and would add half to the cost of a call.
 """
 
 import gzip
-import http.client
 import io
 import socket
 import ssl
@@ -15,9 +14,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from time import monotonic
-from typing import Any
 from urllib.parse import urlsplit
 
+import httptools
 import urllib3.connection
 import urllib3.exceptions
 
@@ -30,13 +29,15 @@ from .addresses import resolve
 IDLE_SECONDS_FOR_READ = 50
 IDLE_SECONDS_FOR_WRITE = 0.5
 MAX_HEAD_SIZE = 256 * 1024
+_PIECE = 64 * 1024
 
 _FAILURES = (
     OSError,
     EOFError,
     ValueError,
     zlib.error,
-    http.client.HTTPException,
+    httptools.HttpParserError,
+    httptools.HttpParserUpgrade,
     urllib3.exceptions.HTTPError,
 )
 
@@ -168,20 +169,26 @@ class _Connection:
     def __init__(self, link: urllib3.connection.HTTPConnection) -> None:
         self.link = link
         self.socket: socket.socket = link.sock
-        self.deadline = self.used_at = 0.0
+        self.used_at = 0.0
         self.heard = False
 
     def exchange(self, message: bytes, method: str, deadline: float, size: int) -> Reply:
-        self.deadline, self.heard = deadline, False
-        response = _Response(_Reader(self, size), method)
+        answer, self.heard = _Answer(method, size), False
         try:
             self.socket.settimeout(_left(deadline))
             self.socket.sendall(message)
-            reply = response.reply(size)
+            while not answer.complete:  # Every wait ends at the deadline, however slowly the bytes come.
+                self.socket.settimeout(_left(deadline))
+                data = self.socket.recv(_PIECE)
+                self.heard |= bool(data)
+                answer.feed(data)
+            reply = answer.reply()
         except BaseException:
             self.close()
             raise
-        if response.will_close:
+        finally:
+            del answer.parser  # The two refer to each other.
+        if not answer.reusable:
             self.close()
         self.used_at = monotonic()
         return reply
@@ -190,78 +197,65 @@ class _Connection:
         self.link.close()
 
 
-class _Reader(io.RawIOBase):
-    """The socket as one answer sees it: every wait ends at the deadline, however slowly the bytes come."""
+class _Answer:
+    """Collects one answer from the parser, which calls the `on_` methods."""
 
-    def __init__(self, connection: _Connection, size: int) -> None:
-        self.connection = connection
-        self.room = 2 * size + MAX_HEAD_SIZE  # For the framing too, which could otherwise go on for ever.
+    def __init__(self, method: str, size: int) -> None:
+        self.parser = httptools.HttpResponseParser(self)
+        self.parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True)  # Some send a bare LF.
+        self.complete = self.reusable = False
+        self._method, self._size = method, size
+        self._room = 2 * size + MAX_HEAD_SIZE  # For the framing too, which could otherwise go on for ever.
+        self._status = 0
+        self._headers: dict[str, str] = {}
+        self._body = bytearray()
 
-    def makefile(self, mode: str) -> io.BufferedReader:
-        return io.BufferedReader(self)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        connection = self.connection
-        connection.socket.settimeout(_left(connection.deadline))
-        if count := connection.socket.recv_into(buffer):
-            connection.heard = True
-        self.room -= count
-        if self.room < 0:
+    def feed(self, data: bytes) -> None:
+        """No data means that the server has closed the connection."""
+        if not data:
+            if not self._status or self._headers.keys() & {"content-length", "transfer-encoding"}:
+                raise EOFError
+            self.complete = True
+            return
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserError:
+            if not self.complete:
+                raise
+            self.reusable = False  # What follows the answer must never be taken for the next call's.
+        self._room -= len(data)
+        announced = 0 if self.complete else int(self._headers.get("content-length", 0))
+        if self._room < 0 or max(announced, len(self._body)) > self._size:
             raise _TooLarge
-        return count
+        if not self._status and self._room < 2 * self._size:
+            raise ValueError("The headers do not end.")
 
+    def on_message_begin(self) -> None:
+        if self.complete:
+            raise ValueError("A second answer to one request.")
 
-class _Response(http.client.HTTPResponse):
-    def __init__(self, reader: _Reader, method: str) -> None:
-        super().__init__(reader, method=method)  # type: ignore[arg-type]
-        self.method = method
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self._headers[name.decode("latin-1").lower()] = value.decode("latin-1").strip()
 
-    def reply(self, size: int) -> Reply:
-        status, headers = self._head()
-        while status < 200 and status != 101:
-            status, headers = self._head()
-        self.will_close |= status == 101 or "close" in headers.get("connection", "").lower()
-        if self.method == "HEAD" or status in (101, 204, 304):
-            return Reply(status, headers, b"")
-        self.chunked, self.chunk_left = "chunked" in headers.get("transfer-encoding", "").lower(), None
-        self.length = (
-            None if self.chunked or "content-length" not in headers else int(headers["content-length"])
-        )
-        if self.length is None:
-            self.will_close |= not self.chunked
-            body = self._at_most(self, size)
-        elif self.length < 0:
-            raise http.client.HTTPException
-        elif self.length > size:
-            raise _TooLarge
-        else:
-            body = self.read()
-        if body and "gzip" in headers.get("content-encoding", "").lower():
-            body = self._at_most(gzip.GzipFile(fileobj=io.BytesIO(body)), size)
-        return Reply(status, headers, body)
+    def on_headers_complete(self) -> None:
+        if (status := self.parser.get_status_code()) < 200:
+            self._headers.clear()
+            return
+        self._status = status
+        if self._method == "HEAD":  # The parser would wait for the body that the headers describe.
+            self.on_message_complete()
 
-    def _head(self) -> tuple[int, dict[str, str]]:
-        room = MAX_HEAD_SIZE
-        version, status, *_ = self.fp.readline(room).split(None, 2)
-        if not version.startswith(b"HTTP/1."):
-            raise http.client.BadStatusLine("")
-        self.will_close = version == b"HTTP/1.0"
-        headers = {}
-        while (line := self.fp.readline(room)) not in (b"\r\n", b"\n"):
-            if not line:
-                raise http.client.IncompleteRead(b"")
-            room -= len(line)
-            name, _colon, value = line.decode("latin-1").partition(":")
-            headers[name.lower()] = value.strip()
-        return int(status), headers
+    def on_body(self, piece: bytes) -> None:
+        self._body += piece
 
-    @staticmethod
-    def _at_most(stream: io.BufferedIOBase, size: int) -> bytes:
-        body = io.BytesIO()
-        while piece := stream.read(64 * 1024):
-            if body.tell() + body.write(piece) > size:
+    def on_message_complete(self) -> None:
+        if self._status:
+            self.complete, self.reusable = True, self.parser.should_keep_alive()
+
+    def reply(self) -> Reply:
+        body = bytes(self._body)
+        if body and "gzip" in self._headers.get("content-encoding", "").lower():
+            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(self._size + 1)
+            if len(body) > self._size:
                 raise _TooLarge
-        return body.getvalue()
+        return Reply(self._status, self._headers, body)

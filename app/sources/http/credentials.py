@@ -98,7 +98,7 @@ class Token:
         return self._recent[-1]
 
     def reject(self, header: str) -> None:
-        if header == self._recent[-1]:
+        if self._recent and header == self._recent[-1]:
             self._good_until = 0.0
 
     def _fetch(self, deadline: float) -> None:

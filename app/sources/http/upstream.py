@@ -115,6 +115,11 @@ class Upstream:
                 )
         return headers
 
+    def was_refused(self, headers: dict[str, str]) -> None:
+        """The upstream answered 401 to these headers, so an OAuth token among them is fetched anew."""
+        if self._credentials.token and "authorization" in headers:
+            self._credentials.token.reject(headers["authorization"])
+
     def query(self, context: Context) -> str:
         """The source's own query values, escaped."""
         if context.user_credential and self._config.user_credential_header:
@@ -170,8 +175,8 @@ class Upstream:
         reply = server.pool.exchange(
             request.method, target, headers, request.body, deadline=deadline, is_read=request.is_read
         )
-        if reply.status == 401 and self._credentials.token and not context.user_credential:
-            self._credentials.token.reject(ours["authorization"])
+        if reply.status == 401:
+            self.was_refused(ours)
         return reply
 
     def _identity(self, context: Context) -> dict[str, str]:

@@ -119,6 +119,8 @@ class McpSource(Source[McpConfig]):
         try:
             result: dict[str, Any] = _scrubbed(self._client().send(request), own)
         except ToolboothError as error:
+            if error.details.get("upstream_status") == 401:
+                self._upstream.was_refused(headers)
             error.message = scrub(error.message.encode(), own).decode()
             error.args = (error.message,)
             raise

@@ -6,6 +6,7 @@ import pytest
 from tests.support.shop import refusal
 from tests.support.upstream import DROP, Upstream
 from toolbooth import clock
+from toolbooth.audit.prune import prune
 from toolbooth.identity.keys import revoke_key
 
 UPDATE = "shop.customers.update"
@@ -281,3 +282,20 @@ def test_auto_approval_grants_nothing(shop):
     shop.set_role(allowed_tools=["shop.customers.*"], auto_approve=[{"tool": "shop.orders.update"}])
     assert refusal(shop.bot.call("shop.orders.update", id=1, discount=1)) == (404, "unknown_tool")
     assert (shop.gateway.confirmations.find(), shop.upstream.received) == ([], [])
+
+
+def test_a_get_that_the_policy_makes_a_write_is_never_sent_twice(shop, approver):
+    shop.apply(tools={"shop.orders.list": {"method": "action", "enabled": True}})
+    confirmation = shop.bot.hold("shop.orders.list")
+    approver.approve(confirmation)
+    shop.bot.call("shop.customers.get", id=17)  # Leaves a connection open, on which a read would be retried.
+    shop.upstream.answers["GET /orders"] = DROP
+    assert shop.bot.run(confirmation).status_code == 502
+    assert [request.path for request in shop.upstream.received].count("/orders") == 1
+
+
+def test_pruning_the_log_takes_finished_confirmations_with_it(shop, approved):
+    waiting = shop.bot.hold(UPDATE, id=17, credit=1)
+    shop.bot.run(approved)
+    prune(shop.gateway.store, clock.now() + timedelta(minutes=1), "test")
+    assert [row.id for row in shop.gateway.confirmations.find()] == [waiting["id"]]

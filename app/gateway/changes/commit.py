@@ -22,7 +22,7 @@ from ...store.secrets import replace_secrets
 from ...store.sql import batches
 from .conflicts import mark_edits
 from .draft import Draft
-from .proposal import DISCOVERIES, Proposal, Readings, prepare
+from .proposal import DISCOVERIES, SECRETS, Proposal, Readings, prepare
 
 if TYPE_CHECKING:
     from ..gateway import Gateway
@@ -74,7 +74,7 @@ def _save_revision(gateway: Gateway, session: Session, proposal: Proposal) -> No
             author=draft.author,
             via=draft.via,
             comment=draft.comment.strip(),
-            changed=changed,
+            changed=[*changed, *(f"{SECRETS}.{name}" for name in proposal.new_secrets)],
             discoveries={name: discovery.id for name, discovery in after.discoveries.items()},
             document=after.policy.plain(),
         )

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ..gateway import Gateway
 
 DISCOVERIES = "discoveries"  # Named like a section among a revision's changes, though not in the document.
+SECRETS = "secrets"  # Likewise, for a source whose stored values changed.
 Readings = dict[tuple[str, str, str | None], Found | None]
 
 

@@ -41,11 +41,11 @@ _NAMES = [LogGroup.__table__.c[name] for name in CallGroup._fields[:-2]]
 _STORED = [column.name for column in LogGroup.__table__.c][1:]
 
 
-def call_groups(store: Store, since: datetime, roles: Collection[str] | None = None) -> Iterable[CallGroup]:
+def call_groups(store: Store, since: datetime, agents: Collection[str] | None = None) -> Iterable[CallGroup]:
     """Calls that named no known agent, or no tool, are left out."""
     with snapshot(store) as connection:
         groups, _ = _groups(
-            store, connection, id_range(connection, since), {} if roles is None else {"role": roles}
+            store, connection, id_range(connection, since), {} if agents is None else {"agent": agents}
         )
     return groups.values()
 

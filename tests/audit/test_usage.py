@@ -54,9 +54,9 @@ def test_each_attempt_counts_once(store, write):
     }
 
 
-def test_groups_can_be_narrowed_to_roles(store, write):
-    write([call_entry(role=role) for role in "abab"])
-    assert [(group.role, group.calls) for group in call_groups(store, SINCE, ["b"])] == [("b", 2)]
+def test_groups_can_be_narrowed_to_agents(store, write):
+    write([call_entry(agent=agent) for agent in "abab"])
+    assert [(group.agent, group.calls) for group in call_groups(store, SINCE, ["b"])] == [("b", 2)]
     assert list(call_groups(store, SINCE, [])) == []
 
 

@@ -106,9 +106,7 @@ class _Replayer:
             name for name, agent in everyone.items() if self.tools or self.users or agent.role in roles
         }
         result, by_arguments = Replay(), set()
-        for group in call_groups(self.store, since, {everyone[name].role for name in agents}):
-            if group.agent not in agents:
-                continue
+        for group in call_groups(self.store, since, agents):
             result.calls += group.calls
             if self._may_differ(group):
                 was, would = self._decide(group, None)

@@ -1,0 +1,102 @@
+from datetime import timedelta
+
+import pytest
+
+from tests.support.log import call_entry, write_history
+from toolbooth.gateway.changes.draft import Draft, Via
+from toolbooth.gateway.changes.proposal import prepare
+from toolbooth.gateway.changes.replay import replay
+
+
+@pytest.fixture
+def tried(shop):
+    """The calls replayed, newly refused, newly allowed and undecidable, if role support had these fields."""
+
+    def counts(days=30, entries=None, **fields):
+        draft = Draft(author="test", via=Via.API, entries=entries or {})
+        draft.update(shop.gateway.snapshot(), "roles.support", **fields)
+        past = replay(shop.gateway, prepare(shop.gateway, draft), timedelta(days=days))
+        return past.calls, past.newly_refused.calls, past.newly_allowed.calls, past.undecidable.calls
+
+    return counts
+
+
+def rule(tool, **arguments):
+    return [{"tool": tool, "arguments": arguments}]
+
+
+def test_a_swap_of_tools_refuses_some_calls_and_allows_others(shop, tried):
+    shop.set_role(denied_tools=["shop.orders.list"])
+    for tool in ["shop.customers.list"] * 3 + ["shop_orders_list"] * 2 + ["no.such"]:
+        shop.bot.call(tool)
+    assert tried(denied_tools=["shop.customers.*"]) == (6, 3, 2, 0)
+
+
+def test_only_calls_within_the_window_count(shop, tried, monkeypatch):
+    from toolbooth import clock
+
+    shop.bot.call("shop.orders.list")
+    later = clock.now() + timedelta(days=10)
+    monkeypatch.setattr(clock, "now", lambda: later)
+    write_history(shop.gateway.store, [call_entry(tool="shop.orders.list")] * 2)
+    assert (tried(7, allowed_tools=[]), tried(30, allowed_tools=[])) == ((2, 2, 0, 0), (3, 3, 0, 0))
+
+
+def test_calls_made_under_an_earlier_role_count(shop, tried):
+    shop.apply(roles={"old": {"allowed_tools": ["*"]}}, agents={"bot": {"role": "old"}})
+    shop.bot.call("shop.orders.list")
+    shop.apply(agents={"bot": {"role": "support"}})
+    assert tried(allowed_tools=[]) == (1, 1, 0, 0)
+
+
+def test_a_rule_is_tried_on_each_calls_own_arguments(shop, tried):
+    for discount in (5, 30, 31, 31.5):
+        shop.bot.hold("shop.orders.update", id=1, discount=discount)
+    shop.bot.hold("shop.orders.update", id=1, note="no discount")
+    assert tried(require=rule("shop.orders.update", discount={"at_most": 30})) == (5, 3, 0, 0)
+    assert tried(require=rule("shop.orders.update", discount={"at_most": 30, "optional": True})) == (
+        5,
+        2,
+        0,
+        0,
+    )
+
+
+@pytest.mark.parametrize("test", [{"equals": "hunter2-secret"}, {"matches": "*"}, {"equals": "other"}])
+def test_a_masked_argument_is_undecidable_whatever_it_was(shop, tried, test):
+    shop.bot.hold("shop.mail.send", to="a@example.com", api_key="hunter2-secret")
+    assert tried(require=rule("shop.mail.send", api_key=test)) == (1, 0, 0, 1)
+
+
+def test_a_masked_argument_matters_only_if_the_verdict_hangs_on_it(shop, tried):
+    shop.bot.hold("shop.mail.send", to="a@example.com", api_key="hunter2-secret")
+    assert tried(require=rule("shop.mail.send", to={"matches": "*@example.com"})) == (1, 0, 0, 0)
+    assert tried(require=rule("shop.mail.send", to={"equals": "b"}, api_key={"equals": "x"})) == (1, 1, 0, 0)
+    assert tried(denied_tools=["shop.mail.*"]) == (1, 1, 0, 0)
+
+
+def test_a_value_inside_a_personal_field_is_undecidable(shop, tried):
+    shop.set_source(personal_fields=["ship"])
+    shop.bot.hold("shop.orders.update", id=1, ship={"city": "Oslo"})
+    assert tried(require=rule("shop.orders.update", **{"ship.city": {"equals": "Oslo"}})) == (1, 0, 0, 1)
+
+
+def test_cut_arguments_are_undecidable_even_where_the_start_was_kept(shop, tried):
+    shop.bot.hold("shop.mail.send", to="a@example.com", body="x" * 40_000)
+    assert tried(require=rule("shop.mail.send", to={"equals": "a@example.com"})) == (1, 0, 0, 1)
+
+
+def test_a_rule_that_does_not_change_leaves_nothing_undecidable(shop, tried):
+    shop.set_role(require=rule("shop.mail.send", api_key={"matches": "hunter*"}))
+    shop.bot.hold("shop.mail.send", api_key="hunter2-secret")
+    assert tried(denied_tools=["shop.orders.*"]) == (1, 0, 0, 0)
+
+
+def test_invalid_calls_would_not_run_under_any_policy(shop, tried):
+    shop.bot.call("shop.orders.get", id="abc")
+    assert tried(allowed_tools=[]) == (1, 0, 0, 0)
+
+
+def test_removing_an_agent_refuses_its_calls(shop, tried):
+    shop.bot.call("shop.orders.list")
+    assert tried(entries={"agents.bot": None}) == (1, 1, 0, 0)

@@ -37,6 +37,19 @@ def review(draft: Draft, back: str, notes: Iterable[str] = (), resume: str | Non
     return _page(Parcel(draft, back, list(notes), resume), prepare(current_gateway(), draft))
 
 
+def review_rebased(draft: Draft, back: str, resume: str | None = None) -> ResponseReturnValue:
+    """Like `review`, but a conflict is shown there, with the draft moved on top of the other change."""
+    try:
+        return review(draft, back, resume=resume)
+    except Conflict as conflict:
+        return _again(Parcel(draft, back, [], resume), conflict.status, overtaken=rebase(draft, conflict))
+
+
+def chosen_days() -> int:
+    days = request.values.get("days", 0, int)
+    return days if days in WINDOWS else WINDOW.days
+
+
 def save(draft: Draft, message: str = "") -> Proposal:
     """For a change that needs no review."""
     proposal = commit(current_gateway(), draft)
@@ -94,7 +107,8 @@ def _effect_has_changed(parcel: Parcel) -> bool:
     if gateway.snapshot().revision == parcel.revision:
         return False
     proposal = prepare(gateway, parcel.draft)
-    return _digest(impact(proposal.before, proposal.after)) != parcel.effect
+    shifts = impact(proposal.before, proposal.after)
+    return bool(proposal.changed) and _digest(shifts) != parcel.effect
 
 
 def _digest(shifts: list[Shift]) -> str:
@@ -115,8 +129,7 @@ def _again(parcel: Parcel, status: int, **shown: Any) -> ResponseReturnValue:
 
 def _page(parcel: Parcel, proposal: Proposal, **shown: Any) -> Response:
     before, after = proposal.before, proposal.after
-    shifts, days = impact(before, after), request.form.get("days", type=int)
-    days = days if days in WINDOWS else WINDOW.days
+    shifts, days = impact(before, after), chosen_days()
     draft = replace(
         parcel.draft,
         base=before.revision,

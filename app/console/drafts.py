@@ -1,10 +1,12 @@
 """A draft between two requests: sealed for its author, and brought up to date after a conflict."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import msgspec
 from flask import request
+from wtforms import Form
 
 from .. import jsontext
 from ..errors import ToolboothError
@@ -12,7 +14,7 @@ from ..front import current_gateway
 from ..gateway.changes.conflicts import Conflict
 from ..gateway.changes.draft import Draft, Via
 from ..policy.document import Policy, PolicyFile
-from ..policy.entries import Change, as_document, compare, entries_of, entry_of, plain
+from ..policy.entries import Change, as_document, compare, entries_of, plain
 from ..policy.problems import validated
 from ..store.models.policy import Revision
 from ..store.revisions import get_revision, revisions_after
@@ -23,6 +25,14 @@ _PURPOSE = b"draft:"  # Nothing else that the vault seals can pass for one.
 
 def new_draft(base: int | None = None, **fields: Any) -> Draft:
     return Draft(author=current_staff().name, via=Via.CONSOLE, base=base, **fields)
+
+
+def base_of(form: Form) -> int:
+    """The revision that a form was drawn from, which its `base` field holds."""
+    text = str(form["base"].data)
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise ToolboothError("This form does not say which revision it was drawn from. Reload the page.")
+    return int(text)
 
 
 @dataclass
@@ -72,9 +82,9 @@ def rebase(draft: Draft, conflict: Conflict) -> Overtaken:
         base = Policy.model_validate(get_revision(session, draft.base).document if draft.base else {})
         newer = [each for each in revisions_after(session, draft.base or 0) if contested & set(each.changed)]
     mine = entries_of(validated(PolicyFile, as_document(draft.entries)))
-    for entry in contested & mine.keys():
-        sides = (entry_of(base, entry), mine[entry], entry_of(now.policy, entry))
-        draft.entries[entry] = _merged(*map(plain, sides))
+    sides = (entries_of(base), mine, entries_of(now.policy))
+    for entry in contested & draft.entries.keys():
+        draft.entries[entry] = _merged(*(plain(side.get(entry)) for side in sides))
     draft.base = now.revision
     return Overtaken(newer, [change for change in compare(base, now.policy) if change.entry in contested])
 

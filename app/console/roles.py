@@ -1,0 +1,160 @@
+"""Roles: the list, the editor, and what each has really used."""
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from ..errors import ToolboothError
+from ..front import current_gateway
+from ..identity.staff import StaffRole
+from ..policy.advice import anatomy, tightened, unused
+from ..policy.decision import granted
+from ..policy.document import Role
+from ..policy.problems import InvalidPolicy, suggestion, validated
+from . import role_preview
+from .access import allow
+from .changes import WINDOWS, chosen_days, problems_on, review, review_rebased
+from .drafts import base_of, new_draft, posted_parcel
+from .role_form import RoleForm
+from .role_usage import usage_of
+
+# No role's name starts with a hyphen, so `/roles/-/…` is free.
+blueprint = Blueprint("roles", __name__, url_prefix="/roles")
+
+PAGE_SIZE = 25
+_UNNAMED = "_new"  # Stands in while a new role is previewed.
+
+
+@blueprint.get("")
+@allow(StaffRole.AUDITOR)
+def index() -> str:
+    snapshot, query = current_gateway().snapshot(), request.args.get("q", "").strip().lower()
+    found = [
+        name for name, role in snapshot.policy.roles.items() if query in f"{name} {role.description}".lower()
+    ]
+    page = max(1, min(request.args.get("page", 1, int), -(-len(found) // PAGE_SIZE)))
+    rows = []
+    for name in sorted(found, key=str.lower)[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]:
+        tools = [tool for tool in granted(snapshot, name) if not tool.system]
+        rows.append((name, len(tools), sum(not tool.method.is_read for tool in tools)))
+    return render_template(
+        "roles/index.html", snapshot=snapshot, rows=rows, paging=(page, PAGE_SIZE, len(found))
+    )
+
+
+@blueprint.route("/-/new", methods=["GET", "POST"])
+def new() -> ResponseReturnValue:
+    if request.method == "POST":
+        return _submitted(None)
+    revision, like = current_gateway().snapshot().revision, request.args.get("like")
+    return _editor(
+        RoleForm.showing(f"{like}-copy" if like else "", _saved(like) if like else Role(), revision), None
+    )
+
+
+@blueprint.route("/<name>", methods=["GET", "POST"])
+@allow(StaffRole.AUDITOR)
+def edit(name: str) -> ResponseReturnValue:
+    if request.method == "POST":
+        return _submitted(name)
+    revision = current_gateway().snapshot().revision  # Read first: too old a base is safe, too new is not.
+    return _editor(RoleForm.showing(name, _saved(name), revision), name)
+
+
+@blueprint.post("/-/resume")
+def resume() -> str:
+    """From the review back to the editor."""
+    draft = posted_parcel().draft
+    match [
+        (entry.removeprefix("roles."), fields)
+        for entry, fields in draft.entries.items()
+        if entry.startswith("roles.")
+    ]:
+        case [(name, dict(fields))]:
+            form = RoleForm.showing(name, validated(Role, fields), draft.base)
+            return _editor(form, name if name in current_gateway().snapshot().policy.roles else None)
+    raise ToolboothError("This draft is not of one role.")
+
+
+@blueprint.post("/-/preview")
+def preview() -> str:
+    name = request.args.get("name")
+    return render_template("roles/preview.html", **_previewed(RoleForm(), name))
+
+
+def _saved(name: str) -> Role:
+    roles = current_gateway().snapshot().policy.roles
+    if name not in roles:
+        raise ToolboothError(f"There is no role {name}.{suggestion(name[:100], roles)}", "not_found")
+    return roles[name]
+
+
+def _previewed(form: RoleForm, name: str | None) -> dict[str, object]:
+    return {"form": form, "name": name, "preview": role_preview.preview(form, name or _UNNAMED)}
+
+
+def _editor(form: RoleForm, name: str | None) -> str:
+    """`name` is None for a role that does not exist yet."""
+    return render_template("roles/edit.html", snapshot=current_gateway().snapshot(), **_previewed(form, name))
+
+
+def _submitted(existing: str | None) -> ResponseReturnValue:
+    form, roles = RoleForm(), current_gateway().snapshot().policy.roles
+    if button := request.form.get("resize"):
+        return _editor(form.resized(button), existing)
+    if "refresh" in request.form:
+        return _editor(form, existing)
+    name = existing or (form.name.data or "").strip()
+    if not existing and (not name or name in roles):
+        form.name.errors = [f"There is a role {name} already." if name else "Give the role a name."]
+        return _editor(form, None), 400
+    with problems_on(form, ("roles", name)):
+        try:
+            entry = form.entry(("roles", name), roles.get(name) or Role())
+            draft = new_draft(base_of(form), entries={f"roles.{name}": entry})
+            return review_rebased(draft, url_for(".edit", name=name), url_for(".resume"))
+        except InvalidPolicy as error:
+            raise InvalidPolicy([each for each in error.problems if not form.place_on_rule(each)]) from None
+    return _editor(form, existing), 400
+
+
+@blueprint.post("/<name>/remove")
+def remove(name: str) -> ResponseReturnValue:
+    snapshot = current_gateway().snapshot()
+    _saved(name)
+    if agents := snapshot.agents_of(name):
+        raise ToolboothError(f"Give these agents another role first: {', '.join(agents)}.", "conflict")
+    return review(new_draft(snapshot.revision, entries={f"roles.{name}": None}), url_for(".index"))
+
+
+@blueprint.get("/<name>/usage")
+@allow(StaffRole.AUDITOR)
+def usage(name: str) -> str:
+    snapshot, days, role = current_gateway().snapshot(), chosen_days(), _saved(name)
+    found = usage_of(snapshot, name, days)
+    tighter = tightened(snapshot, name, found.used.keys())
+    return render_template(
+        "roles/usage.html",
+        snapshot=snapshot,
+        name=name,
+        days=days,
+        windows=WINDOWS,
+        usage=found,
+        tools=[tool for tool in granted(snapshot, name) if not tool.system],
+        unused=unused(snapshot, name, found.used.keys()),
+        faulty=[each for each in anatomy(snapshot, name).patterns if each.fault],
+        can_tighten=found.used and tighter["allowed_tools"] != role.allowed_tools,
+    )
+
+
+@blueprint.post("/<name>/tighten")
+def tighten(name: str) -> ResponseReturnValue:
+    snapshot, days = current_gateway().snapshot(), chosen_days()
+    _saved(name)
+    if not (used := usage_of(snapshot, name, days).used):
+        return redirect(url_for(".usage", name=name, days=days))
+    draft = new_draft(snapshot.revision, comment=f"Keep only what {name} used in {days} days")
+    draft.update(snapshot, f"roles.{name}", **tightened(snapshot, name, used.keys()))
+    note = (
+        "Tools that are needed only now and then, as at the end of a year, may not have shown in this time."
+    )
+    return review(draft, url_for(".edit", name=name), [note], url_for(".resume"))

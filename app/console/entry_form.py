@@ -1,0 +1,82 @@
+"""A form that edits one entry of the policy, and hands the result to the review."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flask import Response, request
+from wtforms import Form, HiddenField
+
+from ..gateway.changes.conflicts import Conflict
+from ..policy.document import PolicyFile
+from ..policy.entries import as_document, entry_of, plain, split
+from ..policy.problems import validated
+from ..policy.snapshot import Snapshot
+from .changes import problems_on, review
+from .drafts import Overtaken, new_draft, posted_parcel, rebase
+
+Entry = dict[str, Any]
+
+
+def posted_base(snapshot: Snapshot) -> int:
+    """The revision that the posted form was drawn from."""
+    return max(0, min(request.form.get("base", snapshot.revision, int), snapshot.revision))
+
+
+class EntryForm(Form):
+    base = HiddenField()
+
+    beside: Mapping[
+        str, str
+    ] = {}  # For a key of the entry that has no field of its name: where its errors go.
+    overtaken: Overtaken | None = None
+
+    def __init__(self, snapshot: Snapshot, entry: str) -> None:
+        super().__init__()
+        self.snapshot, self.entry = snapshot, entry
+        self.stored: Entry = plain(entry_of(snapshot.policy, entry)) or {}
+
+    def shown(self, entry: Entry) -> dict[str, Any]:
+        """What the fields hold for an entry."""
+        raise NotImplementedError
+
+    def changes(self) -> Entry:
+        """What the fields say, as `Draft.update` takes it."""
+        raise NotImplementedError
+
+    def text(self, name: str) -> str | None:
+        return (self[name].data or "").replace("\r\n", "\n").strip() or None
+
+    @property
+    def status(self) -> int:
+        return 409 if self.overtaken else 400 if self.errors else 200
+
+    def respond(self, back: str) -> Response | None:
+        """The review, if the form was sent and will do. Otherwise the form is ready to be drawn."""
+        if request.method != "POST":
+            self._fill(self.stored, self.snapshot.revision)
+        elif "draft" in request.form:  # Back from the review.
+            draft = posted_parcel().draft
+            self.resume(draft.entries, draft.base)
+        else:
+            self.process(request.form)
+            if self.validate():
+                with problems_on(self, split(self.entry), self.beside):
+                    return self._review(back)
+        return None
+
+    def resume(self, entries: Mapping[str, Entry], base: int | None) -> None:
+        tidied = entry_of(validated(PolicyFile, as_document(entries)), self.entry)
+        self._fill(plain(tidied) or {}, base)
+
+    def _review(self, back: str) -> Response | None:
+        draft = new_draft(posted_base(self.snapshot))
+        draft.update(self.snapshot, self.entry, **self.changes())
+        try:
+            return review(draft, back, resume=request.script_root + request.full_path)
+        except Conflict as conflict:
+            self.overtaken = rebase(draft, conflict)
+            self.resume(draft.entries, draft.base)
+        return None
+
+    def _fill(self, entry: Entry, base: int | None) -> None:
+        self.process(data=self.shown(entry) | {"base": base})

@@ -1,0 +1,85 @@
+"""The list of tools, and switching many on or off at once."""
+
+from typing import Any
+
+from flask import flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from ...errors import ToolboothError
+from ...front import current_gateway
+from ...identity.staff import StaffRole
+from ...policy.snapshot import Snapshot
+from ...policy.tool import Tool
+from ..access import allow
+from ..changes import review
+from ..drafts import new_draft
+from ..entry_form import posted_base
+from . import filters
+from .lookup import blueprint
+
+PAGE_SIZE = 50
+
+
+@blueprint.get("")
+@allow(StaffRole.AUDITOR)
+def index() -> str:
+    return _page(current_gateway().snapshot())
+
+
+def _given() -> dict[str, Any]:
+    return {name: value for name in filters.NAMES if (value := request.args.get(name, "").strip())}
+
+
+def _page(snapshot: Snapshot, problem: str = "") -> str:
+    given = _given()
+    tools = filters.matching(snapshot, given)
+    page = max(1, min(request.args.get("page", 1, int), -(-len(tools) // PAGE_SIZE)))
+    source = snapshot.discoveries.get(given.get("source", ""))
+    resources = (
+        {each.resource for each in source.definitions} if source else {t.resource for t in snapshot.tools}
+    )
+    return render_template(
+        "tools/index.html",
+        snapshot=snapshot,
+        given=given,
+        tools=tools[(page - 1) * PAGE_SIZE : page * PAGE_SIZE],
+        paging=(page, PAGE_SIZE, len(tools)),
+        resources=sorted(resources | ({given["resource"]} if "resource" in given else set())),
+        categories=sorted(
+            {name for tool in snapshot.tools for name in tool.categories}.union(snapshot.policy.categories)
+        ),
+        methods=list(filters.METHODS),
+        states=filters.STATES.items(),
+        problem=problem,
+    )
+
+
+@blueprint.post("")
+def switch() -> ResponseReturnValue:
+    """The button is `enable` or `disable`, and its value is `selected`, `matching` or `this`."""
+    snapshot, on = current_gateway().snapshot(), "enable" in request.form
+    which = request.form.get("enable" if on else "disable")
+    selected = filter(None, map(snapshot.tools.get, request.form.getlist("tool") if which else ()))
+    chosen = filters.matching(snapshot, _given()) if which == "matching" else list(selected)
+    back = url_for(".index", **_given(), page=request.args.get("page"))
+    if which == "this" and chosen:
+        back = url_for(".show", name=chosen[0].name)
+    draft = new_draft(posted_base(snapshot))
+    for tool in chosen:
+        if tool.enabled != on and not tool.system:
+            draft.update(snapshot, f"tools.{tool.name}", enabled=_setting(tool, on))
+    if not draft.entries:
+        state = "enabled already" if on else "disabled already, or locked on"
+        flash(
+            f"Nothing to change: those tools are {state}." if chosen else "Select some tools first.", "info"
+        )
+        return redirect(back)
+    try:
+        return review(draft, back)
+    except ToolboothError as error:
+        return _page(snapshot, error.message), error.status
+
+
+def _setting(tool: Tool, on: bool) -> bool | None:
+    """A harmless read is left to its default, so that it goes off again if it ever becomes a write."""
+    return None if on and not tool.caution else on

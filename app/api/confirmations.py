@@ -28,6 +28,7 @@ def describe(row: Row, view: View) -> dict[str, Any]:
         ],
         "url": page_of(public_url(), row.id),
         "expires_at": row.expires_at,
+        "approvals_needed": row.needs,
     }
     return described | ({"reason": row.note} if row.state in (State.REJECTED, State.STALE) else {})
 
@@ -45,7 +46,7 @@ def next_step(row: Row) -> str:
 def _for_staff(row: Row) -> dict[str, Any]:
     preview = current_gateway().confirmations.content(row).preview
     names = ("agent", "user", "account", "role", "call_id", "created_at", "approvers")
-    more = {"approvals_needed": row.needs, "request": preview.request, "notice": preview.notice}
+    more = {"request": preview.request, "notice": preview.notice}
     return describe(row, preview.staff) | {name: getattr(row, name) for name in names} | more
 
 

@@ -1,5 +1,6 @@
 """The MCP endpoint: one sessionless view that answers in plain JSON, for clients of both eras."""
 
+import re
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -23,6 +24,7 @@ from .methods import answer
 from .protocol import INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR, Message, RpcError, read_message
 
 _ACCOUNT = "toolbooth/account-id"
+_AS_IN_A_HEADER = re.compile("[ -~]{1,200}")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -39,9 +41,8 @@ def endpoint() -> Response:
         message = read_message(body, request.environ)
         if message is None:
             return Response(status=202)
-        return json_response(
-            {"jsonrpc": "2.0", "id": message.id, "result": answer(_with_meta(visit, message), message)}
-        )
+        result = answer(_with_meta(visit, message), message)
+        return json_response({"jsonrpc": "2.0", "id": message.id, "result": result})
     except RpcError as error:
         return _failure(body, error)
     except ToolboothError as error:
@@ -56,12 +57,9 @@ def _check_origin(origin: str | None, settings: Settings) -> None:
     """The Host header is no guide: after DNS rebinding it names the same foreign site."""
     if origin is None:
         return
+    ours = settings.public_url
     with suppress(ValueError):
-        if (
-            origin_of(origin) == origin_of(settings.public_url)
-            if settings.public_url
-            else urlsplit(origin).hostname in _LOOPBACK
-        ):
+        if origin_of(origin) == origin_of(ours) if ours else urlsplit(origin).hostname in _LOOPBACK:
             return
     raise ToolboothError("Requests from this web origin are not accepted.", "forbidden")
 
@@ -69,16 +67,20 @@ def _check_origin(origin: str | None, settings: Settings) -> None:
 def _with_meta(visit: Visit, message: Message) -> Visit:
     claim = visit.claim
     claim.traceparent = traceparent(message.meta.get("traceparent")) or claim.traceparent
-    if (account := message.meta.get(_ACCOUNT)) is None:
+    if (given := message.meta.get(_ACCOUNT)) is None:
         return visit
-    if type(account) not in (str, int) or claim.account not in (None, str(account)):
-        raise RpcError(INVALID_PARAMS, f"{_ACCOUNT} must be text, and agree with X-Account-ID.")
-    claim.account = str(account)
+    account = str(given).strip() if type(given) in (str, int) else ""
+    if not _AS_IN_A_HEADER.fullmatch(account):
+        raise RpcError(INVALID_PARAMS, f"{_ACCOUNT} must be 1 to 200 ASCII characters.")
+    if claim.account not in (None, account):
+        raise RpcError(INVALID_PARAMS, f"{_ACCOUNT} must agree with X-Account-ID.")
+    claim.account = account
     return admit(visit.gateway, claim)
 
 
 def _failure(body: Any, error: RpcError, headers: dict[str, str] | None = None) -> Response:
     given = body.get("id") if isinstance(body, dict) else None
     described = {"code": error.code, "message": error.message} | ({"data": error.data} if error.data else {})
-    reply = {"jsonrpc": "2.0", "id": given if type(given) in (str, int) else None, "error": described}
+    # Unlike plain JSON-RPC, MCP has no null id.
+    reply = {"jsonrpc": "2.0", "error": described} | ({"id": given} if type(given) in (str, int) else {})
     return json_response(reply, error.status, headers)

@@ -6,7 +6,7 @@ from typing import Any
 from .. import __version__, jsontext
 from ..gateway.admission import Visit
 from .calls import call
-from .protocol import HANDSHAKES, INVALID_PARAMS, METHOD_NOT_FOUND, STATELESS, Message, RpcError
+from .protocol import HANDSHAKES, INVALID_PARAMS, METHOD_NOT_FOUND, VERSIONS, Message, RpcError
 
 PAGE = 2000  # Large, since many clients read only the first page.
 
@@ -20,7 +20,7 @@ _ABOUT = {
 }
 # A change to policy holds from the very next request, so no client should keep what it was told.
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
-_STATELESS_RESULT = {"resultType": "complete", "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER}}
+_SERVER_INFO = {"io.modelcontextprotocol/serverInfo": _SERVER}
 
 
 def answer(visit: Visit, message: Message) -> dict[str, Any]:
@@ -28,7 +28,9 @@ def answer(visit: Visit, message: Message) -> dict[str, Any]:
     if method is None:
         raise RpcError(METHOD_NOT_FOUND, "Method not found", 404 if message.stateless else 200)
     result = method(visit, message)
-    return _STATELESS_RESULT | result if message.stateless else result
+    if not message.stateless:
+        return result
+    return {"resultType": "complete", **result, "_meta": _SERVER_INFO | result.get("_meta", {})}
 
 
 def _initialize(visit: Visit, message: Message) -> dict[str, Any]:
@@ -41,7 +43,7 @@ def _initialize(visit: Visit, message: Message) -> dict[str, Any]:
 
 
 def _discover(visit: Visit, message: Message) -> dict[str, Any]:
-    return {"supportedVersions": [STATELESS, *HANDSHAKES], **_ABOUT, **_UNCACHED}
+    return {"supportedVersions": VERSIONS, **_ABOUT, **_UNCACHED}
 
 
 def _ping(visit: Visit, message: Message) -> dict[str, Any]:

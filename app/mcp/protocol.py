@@ -7,6 +7,7 @@ from typing import Any
 
 STATELESS = "2026-07-28"
 HANDSHAKES = ("2025-11-25", "2025-06-18", "2025-03-26")
+VERSIONS = (STATELESS, *HANDSHAKES)
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -33,7 +34,11 @@ class Message:
     method: str
     params: dict[str, Any]
     meta: dict[str, Any]
-    stateless: bool
+    version: str
+
+    @property
+    def stateless(self) -> bool:
+        return self.version == STATELESS
 
     @property
     def can_show_forms(self) -> bool:
@@ -44,7 +49,7 @@ class Message:
 def read_message(body: Any, environ: dict[str, Any]) -> Message | None:
     """None for a notification, which needs no answer."""
     if not isinstance(body, dict) or body.get("jsonrpc") != "2.0" or not isinstance(body.get("method"), str):
-        raise RpcError(INVALID_REQUEST, "The body must be one JSON-RPC 2.0 request.", 400)
+        raise RpcError(INVALID_REQUEST, "The body must be one JSON-RPC 2.0 request, and no batch.", 400)
     if "id" not in body:
         return None
     if type(body["id"]) not in (str, int):
@@ -53,31 +58,32 @@ def read_message(body: Any, environ: dict[str, Any]) -> Message | None:
     meta = params.get("_meta") or {} if isinstance(params, dict) else None
     if not isinstance(meta, dict):
         raise RpcError(INVALID_PARAMS, "params and its _meta must be objects.", 400)
-    header = environ.get("HTTP_MCP_PROTOCOL_VERSION")
-    # The version in an `initialize` is only the client's offer.
-    stateless = _VERSION in meta or (header not in (None, *HANDSHAKES) and body["method"] != "initialize")
-    message = Message(body["id"], body["method"], params, meta, stateless)
-    if stateless:
-        _check_stateless(message, header, environ)
+    message = Message(body["id"], body["method"], params, meta, _version(body["method"], meta, environ))
+    if message.stateless:
+        _check_headers(message, environ)
     return message
 
 
-def _check_stateless(message: Message, header: str | None, environ: dict[str, Any]) -> None:
-    version = message.meta.get(_VERSION, header)
-    if version != header:
-        raise RpcError(
-            HEADER_MISMATCH, "The MCP-Protocol-Version header must match the version in _meta.", 400
-        )
-    if version != STATELESS:
-        versions = {"supported": [STATELESS, *HANDSHAKES], "requested": version}
+def _version(method: str, meta: dict[str, Any], environ: dict[str, Any]) -> str:
+    header: str | None = environ.get("HTTP_MCP_PROTOCOL_VERSION")
+    # The oldest revision has no header, and the version of an `initialize` is only the client's offer.
+    if _VERSION not in meta and (header is None or method == "initialize"):
+        return HANDSHAKES[-1]
+    if header is None or meta.get(_VERSION, header) != header:
+        raise RpcError(HEADER_MISMATCH, "The MCP-Protocol-Version header must match _meta.", 400)
+    if header not in VERSIONS:
+        versions = {"supported": VERSIONS, "requested": header}
         raise RpcError(UNSUPPORTED_VERSION, "Unsupported protocol version", 400, versions)
-    if _VERSION not in message.meta or not isinstance(message.meta.get(_CAPABILITIES), dict):
+    if header == STATELESS and not (_VERSION in meta and isinstance(meta.get(_CAPABILITIES), dict)):
         raise RpcError(INVALID_PARAMS, f"_meta must hold {_VERSION} and {_CAPABILITIES}.", 400)
+    return header
+
+
+def _check_headers(message: Message, environ: dict[str, Any]) -> None:
     if environ.get("HTTP_MCP_METHOD", "").strip() != message.method:
         raise RpcError(HEADER_MISMATCH, "The Mcp-Method header must match the method in the body.", 400)
-    if message.method == "tools/call" and _decoded(environ.get("HTTP_MCP_NAME")) != message.params.get(
-        "name"
-    ):
+    name = message.params.get("name")
+    if message.method == "tools/call" and _decoded(environ.get("HTTP_MCP_NAME")) != name:
         raise RpcError(HEADER_MISMATCH, "The Mcp-Name header must match the name in the body.", 400)
 
 

@@ -8,6 +8,7 @@ import click
 from .processes import CORES, LOAD_CORE, scratch
 from .race import Lane, Pace
 from .scenarios import SCENARIOS, Bench, Row
+from .sizes import keep_option
 from .tables import table
 from .upstream import upstream
 
@@ -25,11 +26,7 @@ PEERS = ("fastmcp", "contextforge")
     type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
     help="generated/api.github.com.json from the npm package @octokit/openapi.",
 )
-@click.option(
-    "--keep",
-    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
-    help="Keep the installations of `scale` in this folder, or use those in it.",
-)
+@keep_option
 @click.option(
     "--front", "fronts", multiple=True, type=click.Choice(FRONTS), default=FRONTS, help="Toolbooth's."
 )
@@ -55,7 +52,7 @@ def compare(
     rows: list[Row] = []
     details: list[list[str]] = []
     with scratch() as folder, upstream() as behind:
-        bench = Bench(folder, behind, peers, fronts, Pace(seconds, rounds), github, keep or folder)
+        bench = Bench(folder, behind, peers, fronts, Pace(seconds, rounds), github, keep)
         try:
             for name in scenarios or SCENARIOS:
                 click.echo(name, err=True)

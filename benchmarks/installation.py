@@ -25,8 +25,8 @@ class Installation:
     def environment(self) -> dict[str, str]:
         return _LIMITS | {"TOOLBOOTH_HOME": str(self.folder), "TOOLBOOTH_DATABASE_URL": self.database_url}
 
-    def run(self, *arguments: str | Path) -> Finished:
-        return run([PROGRAM, *arguments], self.environment, SERVER_CORE)
+    def run(self, *arguments: str | Path, typed: str = "") -> Finished:
+        return run([PROGRAM, *arguments], self.environment, SERVER_CORE, typed)
 
     def write(self, name: str, value: Json) -> Path:
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -21,6 +21,7 @@ Command = Sequence[str | Path]
 ROOT = Path(__file__).parent.parent
 CORES = sorted(os.sched_getaffinity(0))
 LOAD_CORE, SERVER_CORE = CORES[0], CORES[-1]
+_KEPT_BYTES = 10_000_000
 _START_SECONDS, _RUN_SECONDS, _STOP_SECONDS = 180, 900, 5
 
 
@@ -86,13 +87,15 @@ def running(command: Command, environment: Mapping[str, str], port: int, core: i
         yield Process(child.pid, port, started)
 
 
-def run(command: Command, environment: Mapping[str, str], core: int | None = None) -> Finished:
+def run(
+    command: Command, environment: Mapping[str, str], core: int | None = None, typed: str = ""
+) -> Finished:
     """Only the start of the output is kept, since an export is large."""
     started, peak = time.perf_counter(), 0.0
     with (
         tempfile.TemporaryFile() as output,
-        _child(command, environment, core, output) as child,
-        open(os.pidfd_open(child.pid)) as ending,
+        _child(command, environment, core, output, typed) as child,
+        os.fdopen(os.pidfd_open(child.pid)) as ending,
     ):
         while not select.select([ending], [], [], 0.01)[0]:
             # The peak that wait4 gives is never below that of the parent.
@@ -104,21 +107,26 @@ def run(command: Command, environment: Mapping[str, str], core: int | None = Non
         if status:
             raise ClickException(f"{' '.join(map(str, command))} failed.")
         output.seek(0)
-        text = output.read(65536).decode(errors="replace").strip()
+        text = output.read(_KEPT_BYTES).decode(errors="replace").strip()
         return Finished(text, seconds, usage.ru_utime + usage.ru_stime, peak)
 
 
 @contextmanager
 def _child(
-    command: Command, environment: Mapping[str, str], core: int | None, output: IO[bytes] | None
+    command: Command,
+    environment: Mapping[str, str],
+    core: int | None,
+    output: IO[bytes] | None,
+    typed: str = "",
 ) -> Iterator[subprocess.Popen[bytes]]:
     """It inherits no settings, so it cannot reach a real installation, a proxy or a telemetry collector."""
-    with tempfile.TemporaryFile() as errors:
+    with tempfile.TemporaryFile() as errors, tempfile.TemporaryFile() as keyboard:
+        os.pwrite(keyboard.fileno(), typed.encode(), 0)
         child = subprocess.Popen(
             ["taskset", "--cpu-list", ",".join(map(str, CORES if core is None else [core])), *command],
             env={"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **environment},
             cwd=ROOT,
-            stdin=subprocess.DEVNULL,
+            stdin=keyboard,
             stdout=output or errors,
             stderr=errors,
             start_new_session=True,

@@ -52,8 +52,11 @@ class Lane:
     def warm_up(self, pace: Pace) -> None:
         """Servers compile a tool's schema on its first call, so each tool is called."""
         left = len(self.contender.agent.tools) if self.kind in (mcp_calls, json_calls) else 1
+        before = self.server.tree()
         while left > 0:
             left -= drive(self.server.port, self.traffic, pace.connections, min(pace.seconds, 1)).answers
+        used = {pid: seconds - before.get(pid, 0) for pid, seconds in self.server.tree().items()}
+        click.echo(f"  {self.name}: warm, worker pid {max(used, key=used.__getitem__)}", err=True)
 
     def measure(self, pace: Pace, upstream: Process) -> None:
         logged = self.contender.logged_calls if self.kind in (mcp_calls, json_calls) else None
@@ -78,7 +81,6 @@ class Lane:
 def race(lanes: Sequence[Lane], pace: Pace, upstream: Process) -> None:
     for lane in lanes:
         lane.warm_up(pace)
-        click.echo(f"  {lane.name}: warm, worker pid {max(lane.server.tree())}", err=True)
     for number in range(pace.rounds):
         for lane in reversed(lanes) if number % 2 else lanes:
             lane.measure(pace, upstream)

@@ -8,14 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from statistics import median
 
+import click
 from msgspec import json
 
 from .contenders import FASTMCP_SETTINGS, Contender, fastmcp, fastmcp_command, toolbooth
+from .contextforge import contextforge
 from .installation import Installation
 from .load import Traffic, drive
 from .processes import SERVER_CORE, Process, run
 from .race import Lane, Pace, race
-from .traffic import Agent, json_calls, json_catalogs, mcp_calls, mcp_catalogs
+from .sizes import SIZES, installed
+from .traffic import Agent, client, json_calls, json_catalogs, mcp_calls, mcp_catalogs
 from .workload import SLOW_SECONDS, description
 
 Kind = Callable[[Agent], Traffic]
@@ -40,12 +43,15 @@ class Bench:
     fronts: Sequence[str]
     pace: Pace
     github: Path | None
-    keep: Path
+    keep: Path | None
     lanes: list[Lane] = field(default_factory=list)
 
     @cached_property
     def on_api(self) -> list[Contender]:
-        return self.contenders("api")
+        found = self.contenders("api")
+        if "contextforge" in self.peers:
+            found.append(contextforge(self.folder, f"{self.upstream.url}/api"))
+        return found
 
     def contenders(self, path: str) -> list[Contender]:
         """Toolbooth and then its peers, in front of that part of the upstream."""
@@ -112,13 +118,15 @@ def slow(bench: Bench) -> Iterator[Row]:
 
 
 def start(bench: Bench) -> Iterator[Row]:
-    contenders = bench.on_api[:2]
+    """Only FastMCP sets targets here, and ContextForge is slow to start."""
+    contenders = bench.contenders("api")
     rounds = [[_start(contender) for contender in contenders] for _ in range(bench.pace.rounds)]
-    medians = [[median(each) for each in zip(*own, strict=True)] for own in zip(*rounds, strict=True)]
-    (seconds, megabytes), peer = medians[0], contenders[-1].name
-    targets = [(1 / 2, 1 / 3), (1, 1 / 2)] if peer == "FastMCP" else [(None, None)] * 2
-    yield Row(f"First answer after start, against {peer}", " s", seconds, medians[-1][0], *targets[0], True)
-    yield Row(f"Idle memory, against {peer}", " MB", megabytes, medians[-1][1], *targets[1], True)
+    seconds, megabytes = ([median(each[n][figure] for each in rounds) for n in (0, -1)] for figure in (0, 1))
+    if len(contenders) > 1:
+        yield Row(
+            "First answer after start, against FastMCP", " s", seconds[0], seconds[1], 1 / 2, 1 / 3, True
+        )
+        yield Row("Idle memory, against FastMCP", " MB", megabytes[0], megabytes[1], 1, 1 / 2, True)
 
 
 def _start(contender: Contender) -> tuple[float, float]:
@@ -126,7 +134,60 @@ def _start(contender: Contender) -> tuple[float, float]:
         drive(server.port, mcp_calls(contender.agent), connections=1, seconds=0)
         seconds = time.perf_counter() - server.started
         time.sleep(1)
-        return seconds, server.megabytes()
+        megabytes = server.megabytes()
+    click.echo(f"  {contender.name}: {seconds:.2f} s, {megabytes:.0f} MB", err=True)
+    return seconds, megabytes
 
 
-SCENARIOS = {each.__name__: each for each in (calls, catalog, proxy, slow, start)}
+def scale(bench: Bench) -> Iterator[Row]:
+    """Each call is for a user picked at random from all that the installation has."""
+    url, entrants = f"{bench.upstream.url}/api", []
+    with ExitStack() as stack:
+        for name, size in SIZES.items():
+            own = stack.enter_context(installed(name, url, bench.keep or bench.folder, bool(bench.keep)))
+            contender = Contender(f"Toolbooth, {name}", own.serve, size.delegate(own), own.logged_calls)
+            entrants.append((contender, [mcp_calls]))
+        small, large = (lane.median("cpu") * 1e6 for lane in bench.race(entrants, bench.pace))
+    yield Row(
+        "CPU for a call in the large installation, against the small", " µs", large, small, 1.2, 1, True
+    )
+
+
+def github(bench: Bench) -> Iterator[Row]:
+    """Whole processes are measured, with their imports. FastMCP has its defaults here."""
+    if not bench.github or "fastmcp" not in bench.peers:
+        click.echo("  Left out: it needs --github and FastMCP.", err=True)
+        return
+    source = {"kind": "openapi", "spec": str(bench.github), "base_url": f"{bench.upstream.url}/api"}
+    policy = {
+        "sources": {"github": source},
+        "roles": {"everything": {"allowed_tools": ["*"]}},
+        "agents": {"bench": {"role": "everything"}},
+    }
+    ours, theirs = [], []
+    for number in range(bench.pace.rounds):
+        installation = Installation(bench.folder / f"github-{number}")
+        ours.append(installation.apply(policy))
+        theirs.append(run([*fastmcp_command("import"), bench.github], FASTMCP_SETTINGS, SERVER_CORE))
+    cpu = [median(each.cpu_seconds for each in runs) for runs in (ours, theirs)]
+    peak = [median(each.peak_megabytes for each in runs) for runs in (ours, theirs)]
+    size = _whole_catalog(installation) / 1e6, int(theirs[0].output) / 1e6
+    title = "Importing GitHub's description"
+    yield Row(f"{title}: CPU, against FastMCP", " s", cpu[0], cpu[1], 0.5, None, True)
+    yield Row(f"{title}: peak memory, under 300 MB", " MB", peak[0], peak[1], 300 / peak[1], None, True)
+    yield Row(f"{title}: catalog, under 2 MB", " MB", *size, 2 / size[1], None, True)
+
+
+def _whole_catalog(installation: Installation) -> int:
+    """In bytes, with every tool enabled, as FastMCP's are."""
+    tools = json.decode(installation.run("tools", "--json").output)
+    installation.apply({"tools": {tool["name"]: {"enabled": True} for tool in tools if not tool["enabled"]}})
+    with client(installation.run("key", "create", "bench").output) as session, installation.serve() as server:
+        listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        answer = session.post(f"{server.url}/mcp", json=listing, timeout=60)
+    if (listed := len(answer.json()["result"]["tools"])) < len(tools):
+        raise click.ClickException(f"The catalog has only {listed} of {len(tools)} tools.")
+    return len(answer.content)
+
+
+SCENARIOS = {each.__name__: each for each in (calls, catalog, proxy, slow, start, scale, github)}

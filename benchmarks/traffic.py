@@ -8,6 +8,7 @@ from itertools import count, cycle, repeat
 from typing import Any
 
 from msgspec import json
+from requests import Session
 
 from .load import STATELESS, Traffic
 from .workload import EXPANSIONS, OPERATIONS, Json, record
@@ -27,10 +28,19 @@ class Agent:
     mcp_path: str = "/mcp"
 
 
+def client(token: str = "") -> Session:
+    """For single requests. No proxy named in the environment gets them."""
+    session = Session()
+    session.trust_env = False
+    if token:
+        session.headers["Authorization"] = f"Bearer {token}"
+    return session
+
+
 def mcp_calls(agent: Agent) -> Traffic:
     def is_right(id: int, expected: Json, body: memoryview) -> bool:
         reply = json.decode(body)
-        return bool(reply["id"] == id and json.decode(reply["result"]["content"][0]["text"]) == expected)
+        return bool(reply["id"] == id and _content(reply["result"]) == expected)
 
     for id, (tool, arguments, headers, expected) in enumerate(_calls(agent)):
         params = {"name": tool, "arguments": arguments}
@@ -39,11 +49,16 @@ def mcp_calls(agent: Agent) -> Traffic:
 
 def json_calls(agent: Agent) -> Traffic:
     def is_right(expected: Json, body: memoryview) -> bool:
-        return bool(json.decode(body)["result"] == expected)
+        result = json.decode(body)["result"]
+        return bool(result == expected or _content(result) == expected)  # As an MCP upstream wraps it.
 
     for tool, arguments, headers, expected in _calls(agent):
         request = _http(agent, f"POST /api/v1/tools/{tool}", headers, {"arguments": arguments})
         yield request, partial(is_right, expected)
+
+
+def _content(result: Json) -> Any:
+    return json.decode(result["content"][0]["text"])
 
 
 def mcp_catalogs(agent: Agent) -> Traffic:

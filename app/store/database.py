@@ -5,17 +5,19 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import Session
 
 from .. import jsontext
 from ..errors import ToolboothError
 from ..settings import Settings
+from .files import replacing
 
 PATIENCE = 10  # Seconds to wait for a connection or for the turn to write.
 _POSTGRES_TURN = "SELECT pg_advisory_xact_lock(7401, 1)"
@@ -43,10 +45,10 @@ class Database:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():  # Closing a file that this process has open would drop SQLite's locks.
                 path.touch(mode=0o600)
-        self._timeouts: dict[str, Any] = {"timeout": PATIENCE} if self.is_sqlite else _POSTGRES_TIMEOUTS
+        self._options = {"timeout": PATIENCE} if self.is_sqlite else _postgres_options(url)
         self.engine = create_engine(
             url,
-            connect_args=self._timeouts,
+            connect_args=self._options,
             pool_size=8,
             max_overflow=12,
             pool_timeout=PATIENCE,
@@ -56,6 +58,7 @@ class Database:
             json_serializer=lambda value: jsontext.dumps(value).decode(),
             json_deserializer=jsontext.loads,
         )
+        event.listen(self.engine, "handle_error", lambda about: _refuse_unstorable(about.original_exception))
         if self.is_sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
         self._turn = threading.Lock()
@@ -99,6 +102,7 @@ class Database:
                     rows: list[Any] = connection.execute(sql, values).fetchall()
                 except self.engine.dialect.loaded_dbapi.Error as error:
                     connection.close()
+                    _refuse_unstorable(error)
                     if not reused:  # A reused connection may only have outlived a restart of the server.
                         raise DatabaseUnavailable(error) from None
                 else:
@@ -108,12 +112,17 @@ class Database:
     def _connect_peeker(self) -> Any:
         arguments, options = self.engine.dialect.create_connect_args(self.engine.url)
         try:
-            connection: Any = self.engine.dialect.connect(*arguments, **{**options, **self._timeouts})
+            connection: Any = self.engine.dialect.connect(*arguments, **{**options, **self._options})
         except self.engine.dialect.loaded_dbapi.Error as error:
             raise DatabaseUnavailable(error) from None
         if not self.is_sqlite:
             connection.autocommit = True
         return connection
+
+    def copy_to(self, path: Path) -> None:
+        """A consistent copy of a SQLite database, made while others write."""
+        with replacing(path) as draft, self.read() as session:
+            session.connection().exec_driver_sql("VACUUM INTO ?", (str(draft),))
 
     def close(self) -> None:
         with suppress(IndexError):
@@ -122,23 +131,34 @@ class Database:
         self.engine.dispose()
 
 
-_POSTGRES_TIMEOUTS = {
-    "connect_timeout": PATIENCE,
-    "tcp_user_timeout": PATIENCE * 1000,
+def _postgres_options(url: URL) -> dict[str, Any]:
     # A replica that freezes in its turn to write must not stop the others for good.
-    "options": f"-c lock_timeout={PATIENCE}s -c idle_in_transaction_session_timeout={PATIENCE * 3}s",
-}
+    timeouts = f"-c lock_timeout={PATIENCE}s -c idle_in_transaction_session_timeout={PATIENCE * 3}s"
+    return {
+        "connect_timeout": PATIENCE,
+        "tcp_user_timeout": PATIENCE * 1000,
+        "client_encoding": "utf8",
+        "options": " ".join([timeouts, *url.normalized_query.get("options", ())]),
+    }
+
+
+def _refuse_unstorable(error: BaseException) -> None:
+    """A value that no column can hold is the sender's fault, whichever statement it has reached."""
+    too_long_to_index = getattr(error, "sqlstate", None) == "54000"
+    bad_data = any(kind.__name__ == "DataError" for kind in type(error).__mro__)  # Each driver has its own.
+    if too_long_to_index or bad_data or isinstance(error, OverflowError | UnicodeEncodeError):
+        raise ToolboothError("A value is too large, or holds a character that cannot be stored.") from None
 
 
 @contextmanager
 def _reported() -> Iterator[None]:
     try:
         yield
-    except (DatabaseError, InterfaceError, PoolTimeout) as error:
-        outage = (
-            isinstance(error, OperationalError | InterfaceError | PoolTimeout) or type(error) is DatabaseError
-        )
-        if outage or getattr(error, "connection_invalidated", False):
+    except (OperationalError, InterfaceError, InternalError, PoolTimeout) as error:
+        raise DatabaseUnavailable(error) from None
+    except DatabaseError as error:
+        not_permitted = getattr(error.orig, "sqlstate", None) == "42501"
+        if not_permitted or type(error) is DatabaseError or error.connection_invalidated:
             raise DatabaseUnavailable(error) from None
         raise
 
@@ -149,6 +169,8 @@ def _url(settings: Settings) -> URL:
     with suppress(ArgumentError, ValueError):
         url = make_url(settings.database_url)
         if url.get_backend_name() in ("postgres", "postgresql"):
+            if not find_spec("psycopg"):
+                raise ToolboothError("PostgreSQL needs its driver: pip install 'psycopg[binary]'")
             return url.set(drivername="postgresql+psycopg")
         if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
             return url

@@ -75,6 +75,12 @@ class Server:
         self.process.wait()
 
 
+class _Answer(Response):
+    @property
+    def text(self):
+        return self.get_data(as_text=True)
+
+
 class RemoteClient(ApiClient):
     """Each request has a connection of its own, so any worker may get it."""
 
@@ -87,7 +93,7 @@ class RemoteClient(ApiClient):
         url, headers = self.url + (path if outside else f"/api/v1{path}"), self.headers | (headers or {})
         with urllib3.PoolManager(retries=False, timeout=60) as pool:
             answer = pool.request(method, url, json=json, headers=headers | {"Connection": "close"})
-        return Response(answer.data, answer.status, list(answer.headers.items()))
+        return _Answer(answer.data, answer.status, list(answer.headers.items()))
 
 
 @pytest.fixture

@@ -16,6 +16,8 @@ def migrate(database: Database) -> None:
     """Bring the database up to date. Processes that start together take turns."""
     known = sorted(path.name[:4] for path in FOLDER.glob("versions/[0-9]*.py"))
     with database.read() as session:
+        if database.is_sqlite:  # Every time, since a restored copy has lost the setting.
+            _use_write_ahead_log(session.connection())
         version = _version(session.connection())
         if version == known[-1]:
             return
@@ -23,8 +25,6 @@ def migrate(database: Database) -> None:
             raise ToolboothError(
                 "A newer release of Toolbooth has migrated this database. Upgrade to use it."
             )
-        if database.is_sqlite:
-            _use_write_ahead_log(session.connection())
 
     from alembic import command, config  # Slow to import, and seldom needed.
 
@@ -46,8 +46,8 @@ def _use_write_ahead_log(connection: Connection) -> None:
     while True:
         try:
             connection.connection.cursor().execute("PRAGMA journal_mode=WAL")
-        except sqlite3.OperationalError as error:
-            if time.monotonic() > deadline:
+        except sqlite3.DatabaseError as error:
+            if time.monotonic() > deadline or not error.sqlite_errorname.startswith("SQLITE_BUSY"):
                 raise DatabaseUnavailable(error) from None
             time.sleep(0.05)
         else:

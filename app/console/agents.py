@@ -1,0 +1,210 @@
+"""Agents and their keys."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf import FlaskForm
+from wtforms import HiddenField, RadioField, SelectChoice, SelectField, StringField
+from wtforms.validators import DataRequired
+
+from ..audit.activity import last_calls
+from ..clock import parse_duration
+from ..errors import ToolboothError
+from ..front import current_gateway, public_url
+from ..identity.keys import DEFAULT_LIFE, KeyOptions, create_key, fault_of, find_key, keys_of, revoke_key
+from ..identity.staff import StaffRole
+from ..identity.tokens import digest_of
+from ..identity.users import existing_user
+from ..policy.decision import granted
+from ..policy.problems import suggestion
+from ..policy.snapshot import Snapshot
+from .access import allow, current_staff
+from .changes import problems_on, review, save
+from .drafts import new_draft
+from .forms import errors_on
+from .pages import page_of
+from .reach import Reach
+from .snippets import snippets
+
+blueprint = Blueprint("agents", __name__, url_prefix="/agents")
+blueprint.add_app_template_global(fault_of)
+
+
+def _stripped(text: str | None) -> str:
+    return (text or "").strip()
+
+
+class AgentForm(FlaskForm):  # type: ignore[misc]
+    base = HiddenField()
+    role = SelectField("Role", [DataRequired("Choose a role.")], validate_choice=False)
+    description = StringField("Description", filters=[_stripped], description="Approvers see this.")
+
+    def __init__(self, snapshot: Snapshot, **options: Any) -> None:
+        super().__init__(base=snapshot.revision, **options)
+        roles = [SelectChoice(name, name) for name in sorted(snapshot.policy.roles)]
+        self.role.choices = [SelectChoice("", "Choose…"), *roles]
+
+
+class NewAgentForm(AgentForm):
+    name = StringField("Name", [DataRequired("Give it a name.")], filters=[_stripped])
+
+
+class KeyForm(FlaskForm):  # type: ignore[misc]
+    acts_for = RadioField(
+        "Acts for",
+        choices=[
+            SelectChoice("nobody", "Nobody: the role alone decides"),
+            SelectChoice("anyone", "The user named in each request's X-On-Behalf-Of"),
+            SelectChoice("user", "One user"),
+        ],
+        default="nobody",
+    )
+    user = StringField("User", filters=[_stripped])
+    scopes = StringField("Scopes")
+    accounts = StringField(
+        "Accounts", description="Separated by commas. Leave it empty if you have no tenants."
+    )
+    expires = StringField(
+        "Expires in", default=f"{DEFAULT_LIFE.days} days", description="Like 12h, 90 days or 1y."
+    )
+
+
+@blueprint.route("", methods=["GET", "POST"])
+@allow(StaffRole.AUDITOR)
+def index() -> ResponseReturnValue:
+    gateway = current_gateway()
+    snapshot = gateway.snapshot()
+    form = NewAgentForm(snapshot, role=request.args.get("role"))
+    if form.validate_on_submit():
+        name = form.name.data or ""
+        with problems_on(form, ("agents", name)):
+            if name in snapshot.policy.agents:
+                raise ToolboothError("There is an agent of that name already.", field="name")
+            draft = new_draft(snapshot.revision)
+            draft.update(snapshot, f"agents.{name}", role=form.role.data, description=form.description.data)
+            save(draft, f"Added {name}. Now make it a key.")
+            return redirect(url_for(".show", name=name))
+    wanted, role = request.args.get("q", "").strip().lower(), request.args.get("role")
+    names = page_of(
+        [
+            name
+            for name, agent in sorted(snapshot.policy.agents.items())
+            if wanted in f"{name} {agent.description}".lower() and role in (None, "", agent.role)
+        ]
+    )
+    page = render_template(
+        "agents/index.html",
+        form=form,
+        policy=snapshot.policy,
+        names=names,
+        keys=Counter(key.agent for key in keys_of(gateway.store) if not fault_of(key)),
+        last_calls=last_calls(gateway.store, names.rows),
+    )
+    return page, 400 if form.errors else 200
+
+
+@blueprint.get("/<name>")
+@allow(StaffRole.AUDITOR)
+def show(name: str) -> str:
+    return _page(_snapshot_with(name), name)
+
+
+@blueprint.post("/<name>")
+def edit(name: str) -> ResponseReturnValue:
+    snapshot = _snapshot_with(name)
+    form = AgentForm(snapshot)
+    if form.validate_on_submit():
+        with problems_on(form, ("agents", name)):
+            draft, here = new_draft(request.form.get("base", 0, type=int)), url_for(".show", name=name)
+            draft.update(snapshot, f"agents.{name}", role=form.role.data, description=form.description.data)
+            if form.role.data != snapshot.policy.agents[name].role:
+                return review(draft, here)
+            save(draft)
+            return redirect(here)
+        form.base.data = str(snapshot.revision)  # Any conflict has now been seen.
+    return _page(snapshot, name, form=form), 400
+
+
+@blueprint.post("/<name>/<any(pause, resume):verb>")
+def pause(name: str, verb: str) -> ResponseReturnValue:
+    snapshot = _snapshot_with(name)
+    draft = new_draft(snapshot.revision)
+    draft.update(snapshot, f"agents.{name}", paused=verb == "pause")
+    save(draft, f"{name} is paused, and can call nothing." if verb == "pause" else f"{name} can call again.")
+    return redirect(url_for(".index") if "from_list" in request.form else url_for(".show", name=name))
+
+
+@blueprint.post("/<name>/remove")
+def remove(name: str) -> ResponseReturnValue:
+    draft = new_draft(_snapshot_with(name).revision, entries={f"agents.{name}": None})
+    return review(draft, url_for(".index"))
+
+
+@blueprint.post("/<name>/keys")
+def make_key(name: str) -> ResponseReturnValue:
+    """The secret is in this answer and nowhere else, which is why it is not a redirect."""
+    gateway, snapshot, form = current_gateway(), _snapshot_with(name), KeyForm()
+    if form.validate_on_submit():
+        with errors_on(form):
+            secret = create_key(gateway.store, gateway.log, name, _key_options(form), current_staff().name)
+            key = find_key(gateway.store, digest_of(secret))
+            assert key
+            shown = snippets(public_url(), secret, key)
+            return render_template("agents/key.html", name=name, key=key, secret=secret, snippets=shown)
+    return _page(snapshot, name, key_form=form), 400
+
+
+@blueprint.post("/<name>/keys/<prefix>/revoke")
+def revoke(name: str, prefix: str) -> ResponseReturnValue:
+    gateway = current_gateway()
+    _snapshot_with(name)
+    if prefix not in (key.prefix for key in keys_of(gateway.store, name)):
+        raise ToolboothError(f"Agent {name} has no such key.", "not_found")
+    revoke_key(gateway.store, gateway.log, prefix, current_staff().name)
+    flash(f"Key {prefix} no longer works.")
+    return redirect(url_for(".show", name=name))
+
+
+def _key_options(form: KeyForm) -> KeyOptions:
+    user = form.user.data or None
+    if (form.acts_for.data == "user") != bool(user):
+        raise ToolboothError("Choose “One user” and name them, or do neither.", field="user")
+    field = "user"
+    try:
+        if user:
+            existing_user(current_gateway().store, user)
+        field = "expires"
+        life = parse_duration(form.expires.data or "")
+    except ToolboothError as error:
+        raise ToolboothError(error.message, field=field) from None
+    scopes = re.findall(r"[^\s,]+", form.scopes.data or "")
+    accounts = [each for each in (form.accounts.data or "").split(",") if each.strip()]
+    return KeyOptions(scopes, accounts, user, form.acts_for.data == "anyone", life)
+
+
+def _snapshot_with(name: str) -> Snapshot:
+    snapshot = current_gateway().snapshot()
+    if name not in (agents := snapshot.policy.agents):
+        raise ToolboothError(f"There is no such agent.{suggestion(name[:100], agents)}", "not_found")
+    return snapshot
+
+
+def _page(
+    snapshot: Snapshot, name: str, form: AgentForm | None = None, key_form: KeyForm | None = None
+) -> str:
+    store, agent = current_gateway().store, snapshot.policy.agents[name]
+    tools = [tool for tool in granted(snapshot, agent.role) if not tool.built_in]
+    return render_template(
+        "agents/show.html",
+        name=name,
+        agent=agent,
+        form=form or AgentForm(snapshot, formdata=None, obj=agent),
+        key_form=key_form or KeyForm(formdata=None),
+        keys=page_of(sorted(keys_of(store, name), key=lambda key: bool(fault_of(key)))),
+        reach=Reach.of(tools),
+        scopes=sorted({tool.scope for tool in tools if tool.scope}),
+        last_call=last_calls(store, [name]).get(name),
+    )

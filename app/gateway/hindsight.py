@@ -1,0 +1,71 @@
+"""Deciding anew on a call that was made earlier, without running or logging anything."""
+
+from dataclasses import replace
+
+from ..audit.rows import ARGUMENTS_CUT, Record
+from ..identity.keys import find_key
+from ..identity.users import find_user
+from ..policy.caller import Caller, User
+from ..policy.explain import Explanation, Step, explain
+from ..policy.replay import replayed
+from ..policy.snapshot import Snapshot
+from ..store.models.confirmations import ConfirmationRow as Row
+from ..store.store import Store
+from ..tools.sensitive import MASK
+from .admission import Claim, Visit, caller_for
+from .call import Call
+from .confirmations.gate import why_stale
+from .gateway import Gateway
+
+
+def obstacle(gateway: Gateway, row: Row) -> str | None:
+    """Why a held write would not run if its agent came back for it now."""
+    stamp = gateway.store.stamp()
+    live = gateway.live(stamp)
+    if row.agent not in live.snapshot.policy.agents:
+        return f"Agent {row.agent} has been removed."
+    if row.user and not find_user(gateway.store, row.user):
+        return f"User {row.user} has been removed."
+    caller = _caller(gateway.store, live.snapshot, row, row.key, has_scope=True)
+    arguments = gateway.confirmations.content(row).arguments
+    decision = explain(live.snapshot, caller, row.tool, arguments).decision
+    if not decision.allowed:
+        return decision.rule
+    return why_stale(Call(Visit(gateway, Claim("console"), stamp, live, caller), row.tool, arguments), row)
+
+
+def retrace(store: Store, snapshot: Snapshot, entry: Record) -> Explanation | None:
+    """A logged call under any revision that has its agent. Users have no revisions, so they are today's."""
+    if not entry.tool or entry.agent not in snapshot.policy.agents:
+        return None
+    caller = _caller(
+        store, snapshot, entry, entry.detail.get("key"), has_scope=entry.reason != "missing_scope"
+    )
+    if has_whole_arguments(entry):
+        return explain(snapshot, caller, entry.tool, entry.arguments)
+    found = explain(snapshot, caller, entry.tool)
+    kept = (
+        entry.arguments if isinstance(entry.arguments, dict) and ARGUMENTS_CUT not in entry.detail else None
+    )
+    verdict = replayed(snapshot, caller, entry.tool, kept)
+    if found.decision.allowed and verdict and not verdict.allowed:
+        return replace(found, decision=verdict, steps=[*found.steps, Step("The role's rules hold", verdict)])
+    return found
+
+
+def has_whole_arguments(entry: Record) -> bool:
+    is_cut = ARGUMENTS_CUT in entry.detail or not isinstance(entry.arguments, dict)
+    return not is_cut and MASK not in str(entry.arguments)
+
+
+def _caller(
+    store: Store, snapshot: Snapshot, call: Row | Record, prefix: str | None, *, has_scope: bool
+) -> Caller:
+    """An OAuth token's scopes are not kept, so `has_scope` says whether it held the tool's."""
+    key = find_key(store, prefix) if prefix else None
+    user = find_user(store, call.user) or User(call.user) if call.user else None
+    caller = caller_for(snapshot, call.agent or "", key, user, call.account)
+    tool = snapshot.tools.get(call.tool or "")
+    if key is None and has_scope and tool and tool.scope:
+        return replace(caller, scopes=frozenset({tool.scope}))
+    return caller

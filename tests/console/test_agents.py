@@ -1,0 +1,146 @@
+import html
+import json
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.browser import assert_accessible
+from tests.support.console import text_of
+from tests.support.programs import need
+from tests.support.shop import READS, ApiClient, refusal
+from toolbooth.audit.activity import last_calls
+from toolbooth.audit.summaries import fold
+from toolbooth.identity.keys import keys_of
+
+KEY = {"acts_for": "nobody", "expires": "90 days"}
+
+
+def blocks(page):
+    return [html.unescape(text) for text in re.findall(r"<pre[^>]*><code>(.*?)</code>", page.text, re.S)]
+
+
+def save_reviewed(client, page):
+    return client.submit("/changes", {"draft": re.search(r'name="draft" value="([^"]+)"', page.text)[1]})
+
+
+def test_an_agent_is_added_and_never_replaced(shop, admin, gateway):
+    assert admin.submit("/agents", {"name": " new ", "role": "support"}).location == "/agents/new"
+    assert admin.get("/agents/new").status_code == 200
+    for name, role, words in (
+        ("bot", "support", "of that name already"),
+        ("a b", "support", "will not do"),
+        ("other", "gone", "no such role"),
+    ):
+        page = admin.submit("/agents", {"name": name, "role": role, "description": "Typed"})
+        assert (page.status_code, words in text_of(page), "Typed" in page.text) == (400, True, True)
+    assert sorted(gateway.snapshot().policy.agents) == ["bot", "new"]
+
+
+def test_a_new_role_is_reviewed_first_and_a_conflict_keeps_what_was_typed(shop, admin, gateway):
+    shop.apply(roles={"reader": {"allowed_tools": ["shop.orders.get"]}})
+    form = {"role": "reader", "description": "Mine", "base": gateway.snapshot().revision}
+    review = admin.submit("/agents/bot", form)
+    assert "shop.customers.list" in text_of(review)
+    assert "shop.customers.list" in shop.bot.catalog()
+    save_reviewed(admin, review)
+    assert shop.bot.catalog() == ["shop.orders.get"]
+    late = admin.submit("/agents/bot", form | {"description": "Late"})
+    assert "agents.bot was changed by admin" in text_of(late)
+    assert 'value="Late"' in late.text
+
+
+def test_pausing_takes_one_step(shop, admin):
+    admin.submit("/agents/bot/pause")
+    assert refusal(shop.bot.call("shop.orders.list")) == (403, "paused")
+    admin.submit("/agents/bot/resume")
+    assert shop.bot.call("shop.orders.list").status_code == 200
+
+
+def test_removing_an_agent_revokes_its_keys(shop, admin):
+    assert "revoked for good" in text_of(admin.get("/agents/bot"))
+    save_reviewed(admin, admin.submit("/agents/bot/remove"))
+    shop.apply(agents={"bot": {"role": "support"}}, force=True)
+    assert shop.bot.get("/catalog").status_code == 401
+
+
+def test_a_key_is_shown_once_and_works_until_revoked(shop, admin, app):
+    page = admin.submit("/agents/bot/keys", KEY)
+    secret = blocks(page)[0]
+    assert set(READS) <= set(ApiClient(app, secret).catalog())
+    assert page.headers["Cache-Control"] == "no-store"
+    with admin.session_transaction() as cookie:
+        assert secret not in f"{page.headers}{dict(cookie)}" + admin.get("/agents/bot").text
+    assert admin.submit("/agents/bot/keys/tb_nothing/revoke").status_code == 404
+    assert "revoked" in text_of(admin.submit(f"/agents/bot/keys/{secret[:12]}/revoke", follow_redirects=True))
+    assert ApiClient(app, secret).get("/catalog").status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"expires": "soon"}, "not a duration"),
+        ({"user": "u-1"}, "Choose “One user”"),
+        ({"acts_for": "user"}, "Choose “One user”"),
+        ({"acts_for": "user", "user": "nobody"}, "There is no user nobody"),
+        ({"scopes": "é"}, "will not do as a scope"),
+    ],
+)
+def test_a_bad_key_form_makes_nothing(shop, admin, gateway, given, words):
+    page = admin.submit("/agents/bot/keys", KEY | given)
+    assert (page.status_code, words in text_of(page), len(keys_of(gateway.store))) == (400, True, 1)
+
+
+def test_snippets_carry_every_header_that_the_key_needs(shop, admin, gateway):
+    given = {"acts_for": "anyone", "accounts": "it's $one, two", "scopes": "a, b  c"}
+    secret, curl, claude, cursor, code, _ = blocks(admin.submit("/agents/bot/keys", KEY | given))
+    assert keys_of(gateway.store)[0].scopes == ["a", "b", "c"]
+    headers = {"Authorization": f"Bearer {secret}", "X-On-Behalf-Of": "USER", "X-Account-ID": "it's $one"}
+    server = {"url": "http://localhost/mcp", "headers": headers}
+    assert json.loads(cursor) == {"mcpServers": {"toolbooth": server}}
+    assert json.loads(code) == {"servers": {"toolbooth": {"type": "http", **server}}}
+    for command in (curl, claude):
+        assert {f"{name}: {value}" for name, value in headers.items()} <= set(shlex.split(command))
+
+
+def test_an_auditor_sees_keys_and_no_way_to_change_them(shop, auditor):
+    page = auditor.get("/agents/bot")
+    assert shop.bot.token[:12] in page.text
+    assert (
+        re.findall(r'<form method="post"[^>]*', page.text + auditor.get("/agents").text)
+        == ['<form method="post" action="/sign-out"'] * 2
+    )
+
+
+def test_last_calls_are_found_however_long_ago(shop, gateway, monkeypatch):
+    shop.apply(agents={name: {"role": "support"} for name in ("busy", "idle")})
+    busy = shop.agent("busy")
+    for client in (shop.bot, shop.bot, busy, busy):
+        client.call("shop.orders.list")
+    expected = {entry["agent"]: entry["at"][:-1] for entry in shop.log(kind="call")}
+    monkeypatch.setattr("toolbooth.audit.activity.NEARBY", 2)
+    for _ in ("unfolded", "folded"):
+        found = last_calls(gateway.store, ["bot", "busy", "idle"])
+        assert {name: f"{at:%Y-%m-%dT%H:%M:%S.%f}" for name, at in found.items()} == expected
+        fold(gateway.store)
+
+
+def test_from_a_new_agent_to_snippets_that_run(shop, page_as):
+    page = page_as("admin")
+    page.goto("/agents")
+    page.get_by_label("Name").fill("helpdesk")
+    page.get_by_label("Role", exact=True).select_option("support")
+    page.get_by_role("button", name="Add agent").click()
+    assert_accessible(page)
+    page.get_by_role("button", name="Make key").click()
+    page.get_by_text("Copy it now").wait_for()
+    _, curl, *_, python = page.locator("pre").all_text_contents()
+    for command in (
+        [need("curl"), *shlex.split(curl.replace("\\\n", ""))[1:]],
+        [sys.executable, "-c", python],
+    ):
+        assert (
+            "shop_orders_list" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        )

@@ -51,7 +51,8 @@ def test_sqlite_is_backed_up_while_in_use_and_restored_into_a_new_home(shop, hel
 
 @pytest.mark.parametrize("environment", ["postgresql"], indirect=True)
 def test_postgresql_is_dumped_and_restored_into_a_new_database(shop, held, toolbooth, postgres, tmp_path):
-    assert "pg_dump" in toolbooth("backup", dump := tmp_path / "dump", check=False).stderr
+    dump = tmp_path / "dump"
+    assert "pg_dump" in toolbooth("backup", dump, check=False).stderr
     old, new = shop.gateway.settings.database_url, postgres.new_database()
     subprocess.run([need("pg_dump"), "--format=custom", "--file", dump, old], check=True)
     subprocess.run(

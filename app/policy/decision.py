@@ -193,8 +193,9 @@ def decide(
 def granted(snapshot: Snapshot, role: str) -> list[Tool]:
     """The most that any caller with this role can have in its catalog, in order of name."""
     if role not in snapshot.granted:
-        caller, allowed = Caller(role), snapshot.role(role).allowed
-        candidates = (tool for tool in snapshot.tools if tool.system or tool.key in allowed)
+        caller, tools = Caller(role), snapshot.tools
+        keys = snapshot.role(role).allowed | dict.fromkeys(tool.key for tool in tools.system)
+        candidates = sorted((tools.by_key[key] for key in keys), key=lambda tool: tool.name)
         snapshot.granted[role] = [
             tool for tool in candidates if decide(snapshot, caller, tool, ROLE_CHECKS).allowed
         ]

@@ -1,7 +1,7 @@
 """A revision, compiled for deciding. Its parts are worked out on first use and never change."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
 from ..tools.discovery import Discovery
@@ -22,7 +22,8 @@ class Tools:
     def __init__(self, tools: Iterable[Tool]) -> None:
         self.by_key = {tool.key: tool for tool in sorted(tools, key=lambda tool: tool.name)}
         self._by_wire_name = {tool.wire_name.lower(): tool for tool in self.by_key.values()}
-        self._keys = sorted(self.by_key)
+        # Many roles share a pattern such as `*.delete`, which must be tried on every name.
+        self._select = lru_cache(128)(partial(select, names=sorted(self.by_key)))
         self.system = [tool for tool in self.by_key.values() if tool.system]
 
     def __iter__(self) -> Iterator[Tool]:
@@ -37,13 +38,13 @@ class Tools:
         return self.by_key.get(key) or self._by_wire_name.get(key)
 
     def matching(self, pattern: str) -> list[Tool]:
-        return [self.by_key[key] for key in select(pattern, self._keys)]
+        return [self.by_key[key] for key in self._select(pattern)]
 
     def first_patterns(self, patterns: list[str]) -> dict[str, str]:
         """For the key of each tool that is matched, the first pattern that matches it."""
         found: dict[str, str] = {}
         for pattern in reversed(patterns):
-            found.update(dict.fromkeys(select(pattern, self._keys), pattern))
+            found.update(dict.fromkeys(self._select(pattern), pattern))
         return found
 
     @cached_property

@@ -19,6 +19,7 @@ from ..gateway.changes.draft import Draft
 from ..gateway.changes.proposal import Proposal, prepare
 from ..gateway.changes.replay import WINDOW, replay
 from ..identity.keys import fault_of, keys_of
+from ..policy.advice import less_oversight
 from ..policy.impact import Shift, impact
 from ..policy.problems import InvalidPolicy, Path
 from ..store.models.access import Key
@@ -141,6 +142,9 @@ def _page(parcel: Parcel, proposal: Proposal, **shown: Any) -> Response:
         proposal=proposal,
         reports=reports(before, after),
         shifts=shifts,
+        gained={tool.key: tool for each in shifts for tool in each.gained}.values(),
+        lost={tool.key for each in shifts for tool in each.lost},
+        warnings=[*less_oversight(before, after), *proposal.warnings],
         past=replay(current_gateway(), proposal, timedelta(days=days)),
         days=days,
         windows=WINDOWS,

@@ -26,7 +26,7 @@ _CONFIRMING = [
     SelectChoice(Confirming.APPROVER, "An approver: one person sees what will change, and approves it"),
     SelectChoice(Confirming.TWO_APPROVERS, "Two approvers: two different people must approve"),
     SelectChoice(
-        Confirming.CALLER, "The caller: the agent confirms its own writes. This proves no human saw them"
+        Confirming.CALLER, "The caller: the agent confirms its own writes. This proves no human approval"
     ),
 ]
 _LISTING = [

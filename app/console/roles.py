@@ -111,7 +111,8 @@ def _submitted(existing: str | None) -> ResponseReturnValue:
         try:
             entry = form.entry(("roles", name), roles.get(name) or Role())
             draft = new_draft(base_of(form), entries={f"roles.{name}": entry})
-            return review_rebased(draft, url_for(".edit", name=name), url_for(".resume"))
+            back = url_for(".edit", name=name) if name in roles else url_for(".index")
+            return review_rebased(draft, back, url_for(".resume"))
         except InvalidPolicy as error:
             raise InvalidPolicy([each for each in error.problems if not form.place_on_rule(each)]) from None
     return _editor(form, existing), 400

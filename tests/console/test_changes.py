@@ -108,6 +108,17 @@ def test_the_replay_names_agents_and_its_window_can_be_chosen(shop, admin, revie
     assert shop.gateway.snapshot().revision == 1
 
 
+def test_fewer_eyes_on_writes_is_a_warning_although_no_tool_is_gained(shop, reviewed):
+    role = {
+        "allowed_tools": ["shop.*"],
+        "confirmation": "caller",
+        "auto_approve": [{"tool": "shop.mail.send"}],
+    }
+    text = text_of(reviewed({"roles.support": role}))
+    assert "The agent itself would be enough to confirm a write" in text
+    assert "lets shop.mail.send run unconfirmed" in text
+
+
 def test_removing_an_agent_names_the_keys_that_it_revokes(shop, reviewed):
     text = text_of(reviewed({"agents.bot": None}))
     assert "1 key would be revoked" in text

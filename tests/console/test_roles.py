@@ -215,7 +215,7 @@ def test_a_role_can_be_duplicated_under_any_free_name_and_removed(shop, admin):
         (" ", "a name"),
     ):
         assert message in text_of(send_form(admin, page, "/roles/-/new", name=name))
-    save_review(admin, send_form(admin, page, "/roles/-/new", name=" new "))
+    assert save_review(admin, send_form(admin, page, "/roles/-/new", name=" new ")).location == "/roles"
     assert role(shop, "new") == role(shop)
     assert "Remove this role" in text_of(admin.get("/roles/new"))
     save_review(admin, admin.submit("/roles/new/remove"))

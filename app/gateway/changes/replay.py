@@ -26,7 +26,6 @@ from .proposal import Proposal
 if TYPE_CHECKING:
     from ..gateway import Gateway
 
-_UNCHANGED = Decision(None, "The same rules apply before and after.")
 WINDOW = timedelta(days=30)
 _NEVER_RUN = (Reason.INVALID_ARGUMENTS, "rate_limited", "forbidden")  # Whatever the policy says.
 
@@ -87,6 +86,24 @@ def replay(
     return _Replayer(gateway, proposal).run(clock.now() - window, roles)
 
 
+class _Side:
+    """A group of calls under one of the two policies."""
+
+    def __init__(self, snapshot: Snapshot, caller: Caller | None, tool: str) -> None:
+        self.snapshot, self.caller, self.tool = snapshot, caller, tool
+        self.decision = replayed(snapshot, caller, tool)  # None if it hangs on the arguments.
+
+    def given(self, arguments: Logged) -> Decision | None:
+        return self.decision or replayed(self.snapshot, self.caller, self.tool, arguments)
+
+    def tests(self) -> bytes:
+        tool = self.snapshot.tools.get(self.tool)
+        assert self.caller
+        assert tool
+        tests = requirements(self.snapshot.role(self.caller.role).config, tool)
+        return jsontext.canonical([[path, plain(test)] for path, test in tests])
+
+
 class _Replayer:
     def __init__(self, gateway: Gateway, proposal: Proposal) -> None:
         self.store, self.before, self.after = gateway.store, proposal.before, proposal.after
@@ -105,43 +122,27 @@ class _Replayer:
         agents = self.agents | {
             name for name, agent in everyone.items() if self.tools or self.users or agent.role in roles
         }
-        result, by_arguments = Replay(), set()
+        result, undecided = Replay(), {}
         for group in call_groups(self.store, since, agents):
             result.calls += group.calls
             if self._may_differ(group):
-                was, would = self._decide(group, None)
-                if was and would:
-                    result.weigh(group, was, would)
-                else:
-                    by_arguments.add(group[:8])
-        if by_arguments:
-            tools, agents = {each[4] for each in by_arguments}, {each[0] for each in by_arguments}
+                old, new = self._callers(group)
+                was, would = _Side(self.before, old, group.tool), _Side(self.after, new, group.tool)
+                if was.decision and would.decision:
+                    result.weigh(group, was.decision, would.decision)
+                elif was.decision or would.decision or was.tests() != would.tests():
+                    undecided[group[:8]] = was, would
+        if undecided:
+            tools, agents = {each[4] for each in undecided}, {each[0] for each in undecided}
             for group, arguments in call_arguments(self.store, since, tools, agents):
-                if group[:8] in by_arguments:
-                    result.weigh(
-                        group, *self._decide(group, arguments if isinstance(arguments, dict) else None)
-                    )
+                if sides := undecided.get(group[:8]):
+                    whole = arguments if isinstance(arguments, dict) else None
+                    result.weigh(group, sides[0].given(whole), sides[1].given(whole))
         return result
 
     def _may_differ(self, group: CallGroup) -> bool:
         reached = group.agent in self.agents or group.tool.lower() in self.tools or group.user in self.users
         return reached and group.reason not in _NEVER_RUN
-
-    def _decide(self, group: CallGroup, arguments: Logged) -> tuple[Decision | None, Decision | None]:
-        old, new = self._callers(group)
-        was, would = (
-            replayed(self.before, old, group.tool, arguments),
-            replayed(self.after, new, group.tool, arguments),
-        )
-        if (
-            was is None
-            and would is None
-            and old
-            and new
-            and _tests(self.before, old, group) == _tests(self.after, new, group)
-        ):
-            return _UNCHANGED, _UNCHANGED
-        return was, would
 
     def _callers(self, group: CallGroup) -> Iterator[Caller | None]:
         key = self.keys(group.agent).get(group.key) if group.key else None
@@ -164,12 +165,3 @@ class _Replayer:
 def _role_of(snapshot: Snapshot, agent: str) -> object:
     config = snapshot.policy.agents.get(agent)
     return config and plain(snapshot.policy.roles[config.role])
-
-
-def _tests(snapshot: Snapshot, caller: Caller, group: CallGroup) -> bytes:
-    tool = snapshot.tools.get(group.tool)
-    return jsontext.canonical(
-        [[path, plain(test)] for path, test in requirements(snapshot.role(caller.role).config, tool)]
-        if tool
-        else []
-    )

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from string import Template
@@ -24,52 +24,32 @@ from . import shop, story
 from .installation import add_staff, make_keys, write_history
 
 _HOST = "127.0.0.1"
-_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-_WELCOME = """
-The demo is ready at {url}
-
-{sign_ins}
-
-Call a tool as the helpdesk agent:
-
-  curl {url}/api/v1/tools/shop.orders.get -H 'Authorization: Bearer {key}' -d '{{"arguments": {{"id": 1001}}}}'
-
-The same key works at {url}/mcp. The policy is {policy}.
-Ctrl-C stops the demo and deletes its data.
-"""
 
 
 def run(port: int) -> None:
     free_address(_HOST, port)
-    for ending in _ENDINGS:
-        signal.signal(ending, _stop)
-    with suppress(KeyboardInterrupt), TemporaryDirectory(prefix="toolbooth-demo-") as home:
-        _run_in(Path(home), port)
+    # A signal is only noted. Raised in the midst of a step, it could be swallowed or cut the clean-up short.
+    signals: list[int] = []
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: signals.append(number))
+    with TemporaryDirectory(prefix="toolbooth-demo-") as home:
+        _run_in(Path(home), port, signals)
 
 
-def _stop(*_: object) -> None:
-    for ending in _ENDINGS:  # A second signal must not cut the cleaning up short.
-        signal.signal(ending, signal.SIG_IGN)
-    raise KeyboardInterrupt
-
-
-def _run_in(home: Path, port: int) -> None:
-    url, shop_token = f"http://{_HOST}:{port}", secrets.token_urlsafe()
+def _run_in(home: Path, port: int, signals: list[int]) -> None:
+    url, shop_token, log = f"http://{_HOST}:{port}", secrets.token_urlsafe(), home / "server.log"
     own = {"TOOLBOOTH_HOME": str(home), "TOOLBOOTH_CONFIRMATION_LIFE": "7d"}
     with closing(Gateway(Settings.from_environment(own))) as gateway:
         passwords = add_staff(gateway)
-        with shop.serving(_HOST, shop_token) as shop_url, _server(own, port) as server:
+        with shop.serving(_HOST, shop_token) as shop_url, _server(own, port, log) as server:
             policy = _copy_files(home, shop_url)
             write_history(gateway, policy, {"SHOP_TOKEN": shop_token})
             keys = make_keys(gateway)
-            _wait_until_ready(server, url)
-            story.play(url, keys)
-            sign_ins = "\n".join(f"  {name:<10}{password}" for name, password in passwords.items())
-            print(
-                _WELCOME.format(url=url, sign_ins=sign_ins, key=keys["helpdesk"], policy=policy), flush=True
-            )
-            raise ToolboothError(f"The server stopped with status {server.wait()}.")
+            _wait(lambda: bool(signals) or _is_ready(url), server, log)
+            if not signals:
+                story.play(url, keys)
+                print(_welcome(url, passwords, keys["helpdesk"], policy, log), flush=True)
+                _wait(lambda: bool(signals), server, log)
 
 
 def _copy_files(home: Path, shop_url: str) -> Path:
@@ -87,11 +67,12 @@ def _copy_files(home: Path, shop_url: str) -> Path:
 
 
 @contextmanager
-def _server(own: dict[str, str], port: int) -> Iterator[subprocess.Popen[bytes]]:
+def _server(own: dict[str, str], port: int, log: Path) -> Iterator[subprocess.Popen[bytes]]:
     """A process of its own, because Granian forks and the shop runs on threads."""
     others = {name: value for name, value in os.environ.items() if not name.startswith("TOOLBOOTH_")}
     command = [sys.executable, "-P", "-m", "toolbooth", "serve", "--host", _HOST, "--port", str(port)]
-    server = subprocess.Popen(command, env=others | own, start_new_session=True)
+    with log.open("wb") as errors:
+        server = subprocess.Popen(command, env=others | own, stderr=errors, start_new_session=True)
     try:
         yield server
     finally:
@@ -103,10 +84,35 @@ def _server(own: dict[str, str], port: int) -> Iterator[subprocess.Popen[bytes]]
         server.wait()
 
 
-def _wait_until_ready(server: subprocess.Popen[bytes], url: str) -> None:
-    while server.poll() is None:
-        with suppress(urllib3.exceptions.HTTPError):
-            if urllib3.request("GET", f"{url}/readyz", retries=False, timeout=5).status == 200:
-                return
-        time.sleep(0.05)
-    raise ToolboothError(f"The server stopped with status {server.returncode}.")
+def _wait(until: Callable[[], bool], server: subprocess.Popen[bytes], log: Path) -> None:
+    while not until():
+        if (status := server.poll()) is not None:
+            said = log.read_text(errors="replace")[-4000:]
+            raise ToolboothError(f"The server stopped with status {status}.\n{said}")
+        time.sleep(0.1)
+
+
+def _is_ready(url: str) -> bool:
+    with suppress(urllib3.exceptions.HTTPError):
+        return urllib3.request("GET", f"{url}/readyz", retries=False).status == 200
+    return False
+
+
+def _welcome(url: str, passwords: dict[str, str], key: str, policy: Path, log: Path) -> str:
+    sign_ins = "\n".join(f"  {name:<10}{password}" for name, password in passwords.items())
+    call = '{"arguments": {"id": 1001}}'
+    return f"""
+The demo is ready at {url}
+
+Sign in with one of these names and its password:
+
+{sign_ins}
+
+Call a tool as the helpdesk agent:
+
+  curl {url}/api/v1/tools/shop.orders.get -H 'Authorization: Bearer {key}' -d '{call}'
+
+The same key works for MCP clients at {url}/mcp
+The policy is {policy}
+The server writes to {log}
+Ctrl-C stops the demo and deletes its data."""

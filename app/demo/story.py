@@ -18,9 +18,11 @@ class Client:
         headers = {"Authorization": f"Bearer {self.key}"} | (
             {"X-On-Behalf-Of": self.user} if self.user else {}
         )
-        answer = urllib3.request(
-            "POST", f"{self.url}/api/v1{path}", json=body, headers=headers, retries=False
-        )
+        url = f"{self.url}/api/v1{path}"
+        try:
+            answer = urllib3.request("POST", url, json=body, headers=headers, retries=False, timeout=120)
+        except urllib3.exceptions.HTTPError as error:
+            raise ToolboothError(f"The demo got no answer from {path}: {error}") from None
         if answer.status != status:
             raise ToolboothError(f"The demo expected {status} from {path}, and got: {answer.data.decode()}")
         return answer.json()

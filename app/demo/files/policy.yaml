@@ -35,7 +35,7 @@ tools:  # Every write is off until it is named here.
   shop.invoices.refund: {enabled: true, summary: "Refund €{amount} of invoice {id}", read_with: shop.invoices.get}
   shop.products.update: {enabled: true}
   shop.products.delete: {enabled: true}
-  tickets.update: {enabled: true, read_with: tickets.get}
+  tickets.update: {enabled: true, summary: "Answer ticket {id}", read_with: tickets.get}
   carrier.track_parcel: {categories: [delivery]}
   carrier.book_pickup: {enabled: true, categories: [delivery]}
 

@@ -326,3 +326,13 @@ def test_what_an_mcp_server_claims_is_shown_and_believed_in_one_step(shop, admin
     page = Page(admin, "/sources/git")
     assert "git.echo read-only action disabled" in page.text
     assert "git.echo read-only get enabled" in page.press("Believe the server").press("Save").text
+
+
+def test_an_oauth_client_signs_in_and_keeps_its_secret_through_an_edit(gateway, admin, upstream, served):
+    upstream.answers["POST /token"] = {"access_token": "fresh-token", "token_type": "Bearer"}
+    typed = {"name": "shop", "location": f"{upstream.url}/api.json", "base_url": upstream.url}
+    client = {"token_url": f"{upstream.url}/token", "client_id": "ours", "client_secret": SECRET}
+    Page(admin, "/sources/_add").press(FIND, way="oauth_client", **typed, **client).press("Save")
+    assert upstream.received[-1].headers["Authorization"] == "Bearer fresh-token"
+    Page(admin, "/sources/shop/connection").press(REVIEW, scope="read").press("Save")
+    assert gateway.live().lines["shop"].config.oauth_client.plain() == client | {"scope": "read"}

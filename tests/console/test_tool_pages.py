@@ -121,8 +121,8 @@ def test_a_tools_page_shows_its_parameters_and_who_can_call_it(shop, auditor):
     text = text_of(page)
     assert "id required integer" in text
     assert "ship object ship. city string" in text
-    assert "support allowed Role support allows shop.* bot idle refused Agent idle is paused." in text
-    assert "other refused Role other denies *.update" in text
+    assert "support allowed Role support allows shop.* bot idle paused Agent idle is paused." in text
+    assert "other denied by role Role other denies *.update" in text
     assert "shop.orders.manage (inferred)" in text
     assert "agent=bot&amp;tool=shop.orders.update" in page.text
     assert "/try" not in page.text
@@ -169,11 +169,12 @@ def test_a_mistake_in_the_settings_stands_beside_its_field(shop, admin):
 
 def test_a_conflict_is_shown_and_keeps_both_changes(shop, admin):
     form = Page(admin, "/tools/shop.mail.send/settings")
-    shop.apply(tools={"shop.mail.send": {"scope": "theirs"}})
+    shop.apply(tools={"shop.mail.send": {"enabled": True, "scope": "theirs"}})
     page = form.press("Review changes", description="Mine")
     assert (page.response.status_code, "Someone else changed this" in page.text) == (409, True)
     page.press("Review changes").press("Save")
     assert shop.gateway.snapshot().policy.tools["shop.mail.send"].plain() == {
+        "enabled": True,
         "scope": "theirs",
         "description": "Mine",
     }

@@ -11,17 +11,18 @@ from flask.typing import ResponseReturnValue
 
 from ... import jsontext
 from ...front import current_gateway
-from ...gateway.confirmations.preview import text_of
 from ...identity.staff import StaffRole
 from ...tools.definition import Definition
 from ..access import allow
 from ..drafts import new_draft
 from ..entry_form import posted_base
+from ..formats import as_json
 from .lookup import blueprint, review_or_return, source_named, tab
 
 PAGE_SIZE = 20
-_LONGEST_MARKED = 1000  # Words. Comparing takes time by the square.
+_LONGEST_MARKED = 1000  # Words and marks. Comparing takes time by the square.
 _UNTOLD = {"name", "wire_name", "unreviewed", "digest", "published", "packed", "page_size"}
+_OF_NEW = ("description", "method", "origin", "claim", "parameter", "required", "shared schema")
 _ABSENT: Any = object()
 
 Runs = list[tuple[str, bool]]  # Pieces of a text, each with whether the other side lacks it.
@@ -63,12 +64,11 @@ def accept(name: str) -> ResponseReturnValue:
 def differences(old: Definition | None, new: Definition) -> list[Row]:
     """Never empty. For a new tool, what a reviewer needs to judge it."""
     if old is None:
-        said = {key: value for key, value in _said(new).items() if value}
-        before: dict[str, Any] = {"parameter": {}}
-        after = {
-            key: said[key] for key in ("description", "method", "origin", "claim", "parameter") if key in said
-        }
-        return list(_compare((), before if "parameter" in after else {}, after))
+        said = _said(new)
+        after = {key: said[key] for key in _OF_NEW if said[key]}
+        return list(
+            _compare((), {key: {} if isinstance(after[key], dict) else _ABSENT for key in after}, after)
+        )
     unseen = (
         "A part that models are not shown: inline tags, spaces around the description, or its cut-off end"
     )
@@ -99,12 +99,12 @@ def _compare(path: tuple[str, ...], before: Any, after: Any) -> Iterator[Row]:
 
 def _row(path: tuple[str, ...], before: Any, after: Any) -> Row:
     if before is _ABSENT:
-        return Row(path, None, [(text_of(after), False)])
+        return Row(path, None, [(_text(after), False)])
     if after is _ABSENT:
-        return Row(path, [(text_of(before), False)], None)
+        return Row(path, [(_text(before), False)], None)
     both_text = isinstance(before, str) and isinstance(after, str)  # Otherwise "1" must not look like 1.
-    texts = (text_of(each) if both_text else jsontext.dumps(each).decode() for each in (before, after))
-    old, new = (re.findall(r"\w+\s*|\W", text) for text in texts)
+    texts = (_text(each) if both_text else as_json(each, None) for each in (before, after))
+    old, new = (re.findall(r"\w+|\W", text) for text in texts)
     if max(len(old), len(new)) > _LONGEST_MARKED:
         return Row(path, [("".join(old), False)], [("".join(new), False)])
     steps = SequenceMatcher(None, old, new).get_opcodes()
@@ -113,3 +113,7 @@ def _row(path: tuple[str, ...], before: Any, after: Any) -> Row:
         [("".join(old[start:end]), step != "equal") for step, start, end, _, _ in steps if start < end],
         [("".join(new[start:end]), step != "equal") for step, _, _, start, end in steps if start < end],
     )
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) and value.strip() else as_json(value, None)

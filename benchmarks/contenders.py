@@ -51,7 +51,7 @@ def peer_python(name: str, requirement: str, python: str) -> Path:
     folder = PEERS / name
     if not (folder / "installed").exists():
         click.echo(f"Installing {requirement} into {folder}", err=True)
-        install = [folder / "bin/python", "-m", "pip", "install", "-q", requirement, "uvloop", "httptools"]
+        install = [f"{folder}/bin/python", "-m", "pip", "install", "-q", requirement, "uvloop", "httptools"]
         try:
             subprocess.run([python, "-m", "venv", "--clear", folder], check=True)
             subprocess.run(install, check=True)

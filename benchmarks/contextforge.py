@@ -51,7 +51,7 @@ def contextforge(folder: Path, url: str) -> Contender:
     database = folder / "contextforge.db"
     environment = _SETTINGS | {name: f"Aa1!{secrets.token_urlsafe(40)}" for name in _SECRETS.split()}
     environment |= {"DATABASE_URL": f"sqlite:///{database}", "SSL_CERT_FILE": str(_one_certificate(folder))}
-    command = [python, "-m", "mcpgateway.utils.create_jwt_token", "--username", _ADMIN, "--admin"]
+    command = [str(python), "-m", "mcpgateway.utils.create_jwt_token", "--username", _ADMIN, "--admin"]
     token = run(command, environment).output.split()[-1]
 
     def serve() -> AbstractContextManager[Process]:
@@ -68,7 +68,8 @@ def contextforge(folder: Path, url: str) -> Contender:
         _execute(database, "VACUUM INTO ?", str(kept))
     _execute(database, "UPDATE tools SET url = replace(url, ?, ?)", _IMPORTED_URL, url)
     names = {f"{resource}_get".replace("_", "-"): resource for resource in RESOURCES}
-    return Contender("ContextForge", serve, Agent(names, token, mcp_path="/mcp/"))
+    # In the stateless revision it lists every tool for each call, which costs several times the call.
+    return Contender("ContextForge", serve, Agent(names, token, version="2025-11-25", mcp_path="/mcp/"))
 
 
 def _tool(operation: Operation) -> Json:

@@ -136,7 +136,7 @@ def _child(
         except ClickException as error:
             errors.seek(0)
             if last_words := errors.read()[-1500:].decode(errors="replace").strip():
-                error.message += f"\n\n{command[0]} said:\n{last_words}"
+                raise ClickException(f"{error.message}\n\n{command[0]} said:\n{last_words}") from None
             raise
         finally:
             _end(child)

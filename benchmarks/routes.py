@@ -13,8 +13,11 @@ from toolbooth.web import create_app
 
 TOOL = "office0.sales_orders.get"
 
-# These need a provider, a token or a setting that the benchmark does not have.
-_LEFT_OUT = ("/static/", "/bootstrap/", "/sign-in/", "/setup/", "/.well-known/", "/metrics")
+# Files, and what needs a provider, a token, an upload or a setting that the benchmark does not have.
+_LEFT_OUT = (
+    *("/static/", "/bootstrap/", "/sign-in", "/setup/", "/.well-known/", "/metrics"),
+    *("/sources/<name>/connection", "/sources/<name>/description"),
+)
 _NAMES = {
     "tools": TOOL,
     "sources": "office0",

@@ -1,7 +1,7 @@
 """What is compared, and the targets."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,7 +19,7 @@ from .processes import SERVER_CORE, Process, run
 from .race import Lane, Pace, race
 from .sizes import SIZES, installed
 from .traffic import Agent, client, json_calls, json_catalogs, mcp_calls, mcp_catalogs
-from .workload import SLOW_SECONDS, description
+from .workload import SLOW_SECONDS, Json, description
 
 Kind = Callable[[Agent], Traffic]
 
@@ -97,7 +97,7 @@ def _rates(
     title: str,
     mcp: Kind,
     plain: Kind,
-    targets: dict[str, tuple[float, float]],
+    targets: Mapping[str, tuple[float, float]],
 ) -> Iterator[Row]:
     ours, *peers = contenders
     kinds = [mcp if front == "mcp" else plain for front in bench.fronts]
@@ -183,7 +183,7 @@ def _whole_catalog(installation: Installation) -> int:
     tools = json.decode(installation.run("tools", "--json").output)
     installation.apply({"tools": {tool["name"]: {"enabled": True} for tool in tools if not tool["enabled"]}})
     with client(installation.run("key", "create", "bench").output) as session, installation.serve() as server:
-        listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        listing: Json = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
         answer = session.post(f"{server.url}/mcp", json=listing, timeout=60)
     if (listed := len(answer.json()["result"]["tools"])) < len(tools):
         raise click.ClickException(f"The catalog has only {listed} of {len(tools)} tools.")

@@ -17,7 +17,7 @@ from .processes import LOAD_CORE, Process, free_port, running
 from .workload import OPERATIONS, SLOW_SECONDS, Json, record
 
 _RECORD = re.compile(rb"[A-Z]+ /(?:api|slow)/(\w+)(?:/(\d+))?\S*?(?:expand=(\w+))? ")
-_ABOUT = {"capabilities": {"tools": {}}}
+_ABOUT: Json = {"capabilities": {"tools": {}}}
 _CACHING = {"ttlMs": 300_000, "cacheScope": "public"}
 _TOOLS = [
     {

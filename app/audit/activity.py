@@ -27,4 +27,4 @@ def last_calls(store: Store, agents: Collection[str]) -> dict[str, datetime]:
         )
         ids = [*last.values(), *connection.scalars(older.group_by(LogGroup.agent))]
         found = connection.execute(select(LogEntry.agent, LogEntry.at).where(LogEntry.id.in_(ids)))
-        return {agent: moment(at) for agent, at in found}
+        return {agent: moment(at) for agent, at in found if agent}

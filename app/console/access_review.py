@@ -33,6 +33,8 @@ def index() -> ResponseReturnValue:
     agents = after.snapshot.policy.agents
     if before:
         rows = page_of(list(differences(before, after)), PAGE_SIZE)
+        for row in rows.rows:
+            row.gained.sort(key=lambda tool: tool.method.is_read)  # Writes first, since only a few are shown.
         return render_template("access_review/changes.html", rows=rows, **shown)
     if (agent := request.args.get("agent")) in agents:
         return render_template(
@@ -77,7 +79,9 @@ def _access_csv(standing: Standing) -> Iterator[bytes]:
     yield csv_lines([("agent", "role", "working_keys", "tool", "method", "paused")])
     for name, agent in sorted(standing.snapshot.policy.agents.items()):
         keys, paused = " ".join(key.prefix for key in standing.working_keys(name)), standing.is_paused(name)
-        ends = [(tool.name, tool.method, paused or tool.settings.paused) for tool in standing.tools(name)]
+        ends = [
+            (tool.name, str(tool.method), paused or tool.settings.paused) for tool in standing.tools(name)
+        ]
         yield csv_lines(
             (name, agent.role, keys, tool, method, "yes" if is_paused else "no")
             for tool, method, is_paused in ends or [("", "", paused)]

@@ -57,7 +57,7 @@ class KeyForm(FlaskForm):  # type: ignore[misc]
         "Acts for",
         choices=[
             SelectChoice("nobody", "Nobody: the role alone decides"),
-            SelectChoice("anyone", "The user named in each request's X-On-Behalf-Of"),
+            SelectChoice("anyone", "The user named in X-On-Behalf-Of"),
             SelectChoice("user", "One user"),
         ],
         default="nobody",
@@ -128,7 +128,8 @@ def edit(name: str) -> ResponseReturnValue:
     return _page(snapshot, name, form=form), 400
 
 
-@blueprint.post("/<name>/<any(pause, resume):verb>")
+@blueprint.post("/<name>/pause", defaults={"verb": "pause"})
+@blueprint.post("/<name>/resume", defaults={"verb": "resume"})
 def pause(name: str, verb: str) -> ResponseReturnValue:
     snapshot = _snapshot_with(name)
     draft = new_draft(snapshot.revision)

@@ -12,13 +12,12 @@ from ..audit.search import find_entry, parse_cursor
 from ..audit.summaries import PREVIEW
 from ..errors import ToolboothError
 from ..front import current_gateway
-from ..gateway.hindsight import has_whole_arguments, retrace
+from ..gateway.hindsight import has_whole_arguments, past_snapshot, retrace
 from ..identity.keys import fault_of, find_key
 from ..identity.staff import StaffRole
 from ..identity.users import find_user
 from ..policy.decision import Reason
 from ..policy.snapshot import Snapshot
-from ..store.revisions import load_snapshot
 from .access import allow
 from .formats import as_json
 
@@ -74,8 +73,7 @@ def _from_log(today: Snapshot, text: str) -> dict[str, Any]:
     then = now = None
     by_policy = entry.reason in list(Reason)
     if entry.revision is not None and entry.reason not in _UNDECIDED:
-        with store.read() as session:
-            earlier = load_snapshot(session, entry.revision, today)
+        earlier = past_snapshot(current_gateway(), entry.revision)
         then, now = retrace(store, earlier, entry), retrace(store, today, entry)
     if then and then.decision.reason != (entry.reason if by_policy else None):
         then = None  # What the log says stands. The user has changed since, or the arguments were masked.

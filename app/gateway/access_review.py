@@ -12,8 +12,9 @@ from ..policy.impact import impact
 from ..policy.snapshot import Snapshot
 from ..policy.tool import Tool
 from ..store.models.access import Key
-from ..store.revisions import load_snapshot, revision_at
+from ..store.revisions import revision_at
 from .gateway import Gateway
+from .hindsight import past_snapshot
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,13 @@ class Difference(NamedTuple):
 
 
 def standing_at(gateway: Gateway, at: datetime) -> Standing:
-    today, keys = gateway.snapshot(), defaultdict(list)
+    keys = defaultdict(list)
     with gateway.store.read() as session:
-        snapshot = load_snapshot(session, revision_at(session, at), today)
+        revision = revision_at(session, at)
     for key in reversed(keys_of(gateway.store)):
         if key.created_at <= at:
             keys[key.agent].append(key)
-    return Standing(at, snapshot, keys)
+    return Standing(at, past_snapshot(gateway, revision), keys)
 
 
 def differences(before: Standing, after: Standing) -> Iterator[Difference]:

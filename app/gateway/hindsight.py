@@ -1,6 +1,7 @@
 """Deciding anew on a call that was made earlier, without running or logging anything."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from ..audit.rows import ARGUMENTS_CUT, Record
 from ..identity.keys import find_key
@@ -10,12 +11,21 @@ from ..policy.explain import Explanation, Step, explain
 from ..policy.replay import replayed
 from ..policy.snapshot import Snapshot
 from ..store.models.confirmations import ConfirmationRow as Row
+from ..store.revisions import load_snapshot
 from ..store.store import Store
 from ..tools.sensitive import MASK
 from .admission import Claim, Visit, caller_for
 from .call import Call
 from .confirmations.gate import why_stale
 from .gateway import Gateway
+
+
+@lru_cache(maxsize=2)
+def past_snapshot(gateway: Gateway, revision: int) -> Snapshot:
+    """A revision never changes, and whoever looks at one, or compares two, goes on to the next page."""
+    today = gateway.snapshot()
+    with gateway.store.read() as session:
+        return load_snapshot(session, revision, today)
 
 
 def obstacle(gateway: Gateway, row: Row) -> str | None:

@@ -49,6 +49,7 @@ def test_what_the_page_says_is_reached_is_the_catalog(shop, admin):
     reached = re.findall(r"(\S+) (?:get|list|update) shop", text_of(page).partition("Tool Method Needs")[2])
     assert sorted(reached) == shop.agent(user="u-1").catalog() != []
     assert "No enabled tool needs typo.view" in text_of(page)
+    assert "Not saved yet" not in page.text
 
 
 def test_a_change_made_meanwhile_is_shown_and_not_overwritten(shop, admin, gateway):

@@ -71,15 +71,18 @@ class Call:
     def checked(self) -> tuple[Tool, Arguments]:
         """Decide, validate and apply the argument rules. Gives the arguments as they will be sent."""
         tool = self.allowed_tool()
-        if self._tokens:
-            raise ToolboothError(
-                "The arguments hold a Toolbooth key, which is never passed on.", "invalid_arguments"
-            )
+        self.refuse_our_keys()
         verdict = judge(self.visit.snapshot, self.visit.caller, tool, self.arguments)
         if isinstance(verdict, Decision):
             self._decision = verdict
             raise self._refusal(verdict)
         return tool, verdict
+
+    def refuse_our_keys(self) -> None:
+        if self._tokens:
+            raise ToolboothError(
+                "The arguments hold a Toolbooth key, which is never passed on.", "invalid_arguments"
+            )
 
     def _refusal(self, decision: Decision) -> ToolboothError:
         if decision.hidden:  # The same words for every hidden tool, with no trace of its real name.
@@ -117,14 +120,13 @@ class Call:
     ) -> Answer:
         """The upstream's answer without credentials. Personal fields are still in it."""
         try:
-            answer = source.invoke(tool.definition, arguments, context)
+            answer = source.invoke(tool.invoked, arguments, context)
         except ToolboothError as error:
             raise cleaned_error(
                 error, personal_fields(*tool.settings.personal_fields), _secrets(source, context)
             ) from None
         except Exception as error:
             cause = scrubbed(repr(error), _secrets(source, context))
-            logger.error("Calling %s failed: %s", tool.name, cause, extra={"call_id": self.id})
             raise UncertainError("The tool failed.", "tool_error", private=cause) from None
         if answer.status:
             self.detail["upstream_status"] = answer.status
@@ -152,7 +154,7 @@ class Call:
             agent=caller.agent,
             user=caller.user_name,
             account=caller.account,
-            role=caller.role,
+            role=caller.role or None,
             tool=scrubbed(self.name, self._tokens),
             arguments=self._masked_arguments(),
             duration_ms=round((time.perf_counter() - self._began) * 1000, 2),
@@ -168,6 +170,9 @@ class Call:
             f"{error.message} {error.private}".strip(), masked_texts(self.arguments, self._masked_arguments())
         )
         status = {key: value for key, value in error.details.items() if key == "upstream_status"}
+        if error.code in _FAILURES:  # The message may quote arguments, so only the log proper has it.
+            about = {"call_id": self.id, "agent": self.visit.caller.agent, "tool": self.name}
+            logger.warning("A call failed.", extra={**about, "code": error.code, **status})
         return self.entry(
             Outcome.ERROR if error.code in _FAILURES else Outcome.REFUSED,
             error.code,

@@ -11,7 +11,6 @@ from .problems import InvalidPolicy, Path, Problem, validated
 from .sources import SourceConfig
 
 _NAMED_VALUES = ("headers", "query", "env")
-_PASSWORDS = (("basic_auth", "password"), ("oauth_client", "client_secret"))
 # In a URL or a command: `?token=…`, `--api-key=…` and `scheme://name:…@host`.
 _INLINE = re.compile(r"(?P<lead>(?:^-*|[?&])(?P<name>[\w.-]+)=|://[^/:@\s]+:(?=[^/\s]+@))(?P<value>[^&#@]+)")
 
@@ -77,7 +76,11 @@ def _is_secret(entry: Mapping[str, Any], path: Path) -> bool:
     if path[0] == "command" and isinstance(path[1], int) and path[1] > 0:
         option = entry["command"][path[1] - 1]
         return option.startswith("-") and "=" not in option and is_secret_name(option.lstrip("-"))
-    return path in _PASSWORDS or (path[0] in _NAMED_VALUES and not is_plain_setting(str(path[1])))
+    if path[0] == "basic_auth":  # Some APIs take their key as the name, with no password or a dummy one.
+        return path[1] == ("password" if len(entry["basic_auth"].get("password", "")) > 1 else "username")
+    return path == ("oauth_client", "client_secret") or (
+        path[0] in _NAMED_VALUES and not is_plain_setting(str(path[1]))
+    )
 
 
 def reveal(source: str, config: SourceConfig, values: Mapping[str, str]) -> SourceConfig:

@@ -126,7 +126,9 @@ def _argument(arguments: dict[str, Any], path: str) -> str:
 def _sentence(tool: Tool, target: dict[str, Any], label: str | None, changes: list[FieldChange]) -> str:
     """Such as `Update customer 17, Acme Ltd: credit 100 → 250`. The table holds whatever this leaves out."""
     action, noun = words(tool.name.rpartition(".")[2]), words(singular(tool.resource))
-    if tool.resource != tool.source and not {singular(word) for word in action} >= set(noun):
+    # A source's name is a noun in `tickets.update`, and is none in `git.git_commit`.
+    has_noun = tool.resource != tool.source or action == [tool.method]
+    if has_noun and not {singular(word) for word in action} >= set(noun):
         action += noun if len(action) == 1 else ["on", *noun]
     sentence = " ".join(action).capitalize()
     if target:

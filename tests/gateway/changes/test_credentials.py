@@ -70,6 +70,7 @@ def test_export_writes_a_placeholder_for_a_secret_that_was_written_out(remote):
     [
         {"query": {"k": SECRET}},
         {"basic_auth": {"username": "u", "password": SECRET}},
+        {"basic_auth": {"username": SECRET, "password": "x"}},
         {"oauth_client": {"client_secret": SECRET}},
         {"env": {"ANYTHING": SECRET}},
         {"spec": f"http://host/spec?v=1&api_key={SECRET}"},

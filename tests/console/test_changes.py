@@ -119,6 +119,13 @@ def test_fewer_eyes_on_writes_is_a_warning_although_no_tool_is_gained(shop, revi
     assert "lets shop.mail.send run unconfirmed" in text
 
 
+def test_among_many_roles_none_is_left_out_and_gained_writes_come_first(shop, reviewed):
+    roles = {f"roles.r{number:02}": {"allowed_tools": ["*.list"]} for number in range(12)}
+    text = text_of(reviewed(roles | {"roles.z": {"allowed_tools": ["*.delete"]}}))
+    assert "Who gains and loses tools Role z used by no agent Gains 1 write" in text
+    assert "r11 0 2 0 shop.customers.list, shop.orders.list" in text
+
+
 def test_removing_an_agent_names_the_keys_that_it_revokes(shop, reviewed):
     text = text_of(reviewed({"agents.bot": None}))
     assert "1 key would be revoked" in text

@@ -23,6 +23,7 @@ _SECRETS = (
     "JWT_SECRET_KEY AUTH_ENCRYPTION_SECRET BASIC_AUTH_PASSWORD PLATFORM_ADMIN_PASSWORD DEFAULT_USER_PASSWORD"
 )
 _SETTINGS = {
+    # Its audit trail holds changes only. A call leaves a buffered row of metrics, so those stay on too.
     "AUDIT_TRAIL_ENABLED": "true",
     "PLATFORM_ADMIN_EMAIL": _ADMIN,
     # What it needs to take these tools and this load.
@@ -38,7 +39,6 @@ _SETTINGS = {
     "CACHE_TYPE": "memory",
     "COMPRESSION_ENABLED": "false",
     "DISABLE_ACCESS_LOG": "true",
-    "DB_METRICS_RECORDING_ENABLED": "false",
     "METRICS_AGGREGATION_ENABLED": "false",
     "LLMCHAT_ENABLED": "false",
     "MCPGATEWAY_A2A_ENABLED": "false",

@@ -128,13 +128,21 @@ def edit(name: str) -> ResponseReturnValue:
     return _page(snapshot, name, form=form), 400
 
 
-@blueprint.post("/<name>/pause", defaults={"verb": "pause"})
-@blueprint.post("/<name>/resume", defaults={"verb": "resume"})
-def pause(name: str, verb: str) -> ResponseReturnValue:
+@blueprint.post("/<name>/pause")
+def pause(name: str) -> ResponseReturnValue:
+    return _set_paused(name, f"{name} is paused, and can call nothing.", paused=True)
+
+
+@blueprint.post("/<name>/resume")
+def resume(name: str) -> ResponseReturnValue:
+    return _set_paused(name, f"{name} is no longer paused.", paused=False)
+
+
+def _set_paused(name: str, message: str, *, paused: bool) -> ResponseReturnValue:
     snapshot = _snapshot_with(name)
     draft = new_draft(snapshot.revision)
-    draft.update(snapshot, f"agents.{name}", paused=verb == "pause")
-    save(draft, f"{name} is paused, and can call nothing." if verb == "pause" else f"{name} can call again.")
+    draft.update(snapshot, f"agents.{name}", paused=paused)
+    save(draft, message)
     return redirect(url_for(".index") if "from_list" in request.form else url_for(".show", name=name))
 
 

@@ -31,8 +31,8 @@ _REQUIRED_QUERIES = {
     "/user": "name=u-7",
     "/explain/tools": "tool=sales",
     "/api/v1/explain": _QUESTION,
-    "/log/export": "since=1h",
-    "/api/v1/log/export": "since=1h",
+    "/log/export": "kind=call&since=6h",
+    "/api/v1/log/export": "kind=call&since=6h",
 }
 _LOG_FILTERS = [
     "agent=agent-0",

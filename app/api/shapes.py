@@ -72,6 +72,7 @@ class Confirmation(Shape):
     changes: list[FieldChange]
     url: str
     expires_at: datetime
+    approvals_needed: int = Field(description="With none, the caller confirms by running it.")
     reason: str = Field("", description="Why it is rejected or stale.")
 
 
@@ -90,7 +91,6 @@ class StaffConfirmation(Confirmation):
     call_id: str
     created_at: datetime
     approvers: list[str]
-    approvals_needed: int
     request: str
     notice: str
 
@@ -208,6 +208,6 @@ class RpcRequest(Shape):
 
 class RpcAnswer(Shape):
     jsonrpc: Literal["2.0"]
-    id: str | int | None
+    id: str | int = Field(0, description="Left out if the request's was not read.")
     result: Object | None = None
     error: Object | None = None

@@ -91,23 +91,29 @@ class Database:
 
     def peek(self, sql: str, *values: str) -> list[Any]:
         """The rows of a fixed query with `?` for each value, by the shortest way. For the call path only."""
-        sql = sql if self.is_sqlite else sql.replace("?", "%s")
-        with self._peeking:
-            while True:
-                try:
-                    connection, reused = self._peekers.pop(), True
-                except IndexError:
-                    connection, reused = self._connect_peeker(), False
-                try:
-                    rows: list[Any] = connection.execute(sql, values).fetchall()
-                except self.engine.dialect.loaded_dbapi.Error as error:
-                    connection.close()
-                    _refuse_unstorable(error)
-                    if not reused:  # A reused connection may only have outlived a restart of the server.
-                        raise DatabaseUnavailable(error) from None
-                else:
-                    self._peekers.append(connection)
-                    return rows
+        if not self._peeking.acquire(timeout=PATIENCE):
+            raise DatabaseUnavailable("The database is not answering.")
+        try:
+            return self._peek(sql if self.is_sqlite else sql.replace("?", "%s"), values)
+        finally:
+            self._peeking.release()
+
+    def _peek(self, sql: str, values: tuple[str, ...]) -> list[Any]:
+        while True:
+            try:
+                connection, reused = self._peekers.pop(), True
+            except IndexError:
+                connection, reused = self._connect_peeker(), False
+            try:
+                rows: list[Any] = connection.execute(sql, values).fetchall()
+            except self.engine.dialect.loaded_dbapi.Error as error:
+                connection.close()
+                _refuse_unstorable(error)
+                if not reused:  # A reused connection may only have outlived a restart of the server.
+                    raise DatabaseUnavailable(error) from None
+            else:
+                self._peekers.append(connection)
+                return rows
 
     def _connect_peeker(self) -> Any:
         arguments, options = self.engine.dialect.create_connect_args(self.engine.url)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...policy.document import Policy
 from ...policy.entries import entries_of, plain
-from ...policy.placeholders import placeholders
+from ...policy.fields import PLACEHOLDER
 from ...policy.sources import SourceConfig
 from ...store.revisions import get_revision
 from .credentials import OPEN_TO_CONSOLE
@@ -29,7 +29,9 @@ def rollback_draft(gateway: Gateway, number: int, author: str, via: Via) -> tupl
     notes = []
     for name, config in old.sources.items():
         entry = f"sources.{name}"
-        if _needs_file(config, live.lines[name].config if name in live.lines else None):
+        if (name in live.lines and live.lines[name].config.file_only) or _needs_file(
+            config, current.sources.get(name)
+        ):
             restored = _governed_like(entries[entry], now.get(entry))
             if restored != entries[entry]:
                 notes.append(f"Source {name} can be restored from a policy file only.")
@@ -45,10 +47,13 @@ def rollback_draft(gateway: Gateway, number: int, author: str, via: Via) -> tupl
 
 
 def _needs_file(old: SourceConfig, current: SourceConfig | None) -> bool:
-    """Also if its address came from the environment and is no longer stored."""
-    if current:
-        return current.file_only or (old.file_only and not placeholders({"": old.location}))
-    return old.file_only or bool(placeholders({"": [old.location, old.upstream]}))
+    """Also if its address holds a stored value, unless it is today's address.
+
+    Only today's value is kept, and it may be the secret of another server.
+    """
+    hidden = {text for text in (old.location, old.upstream) if text and PLACEHOLDER.search(text)}
+    todays = {current.location, current.upstream} if current else set()
+    return not hidden <= todays or (old.file_only and old.location not in hidden)
 
 
 def _governed_like(old: dict[str, Any], current: dict[str, Any] | None) -> dict[str, Any] | None:

@@ -159,3 +159,14 @@ def test_a_rollback_revives_no_key_and_restores_no_source_from_a_file(shop):
     policy = shop.gateway.snapshot().policy
     assert (list(policy.agents), policy.sources) == (["bot"], {})
     assert shop.bot.get("/catalog").status_code == 401
+
+
+@pytest.mark.parametrize("query", [f"?api_key={SECRET}", ""])
+def test_a_rollback_takes_no_secret_in_an_address_to_an_earlier_server(remote, elsewhere, query):
+    elsewhere.answers["GET /spec"] = description()
+    in_console(remote, spec=f"{remote.upstream.url}/spec?api_key=the-first-key", page_limit=7)
+    in_console(remote, spec=f"{elsewhere.url}/spec{query}", page_limit=9)
+    heard = len(remote.upstream.received)
+    assert roll_back(remote, 3) == ["Source shop can be restored from a policy file only."]
+    assert remote.upstream.received[heard:] == []
+    assert remote.gateway.snapshot().policy.sources["shop"].page_limit == 7

@@ -132,7 +132,9 @@ class Visits:
             return ["*.list", f"*.draft{next(self._numbers)}*"]
 
         def post(path: str) -> Sample:
-            return self._browser.sample("POST", path, data=form | {"denied_tools": "\n".join(denied())})
+            return self._browser.sample(
+                "POST", path, data=form | {"denied_tools": "\n".join(denied()), "days": "30"}
+            )
 
         def impact() -> Sample:
             return self._staff.sample("POST", f"/api/v1/roles/{role}/impact", json={"denied_tools": denied()})

@@ -17,6 +17,7 @@ from ..identity.staff import Staff, StaffRole
 from ..policy.decision import granted
 from ..policy.document import Role
 from ..policy.impact import shift
+from ..policy.loosening import loosened
 from ..policy.problems import suggestion
 from ..policy.snapshot import Snapshot
 from .requests import require_staff
@@ -131,6 +132,7 @@ def impact(role: str) -> Response:
             "gained": [tool.name for tool in change.gained],
             "lost": [tool.name for tool in change.lost],
             "gained_writes": [tool.name for tool in change.gained_writes],
+            "loosened": [each.message for each in loosened(proposal.before, proposal.after)],
             "replay": {"calls": past.calls, **counts},
             "warnings": [each.message for each in proposal.warnings],
         }

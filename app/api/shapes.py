@@ -91,6 +91,7 @@ class StaffConfirmation(Confirmation):
     call_id: str
     created_at: datetime
     approvers: list[str]
+    target: dict[str, Any]
     request: str
     notice: str
 
@@ -136,6 +137,7 @@ class Impact(Shape):
     gained: list[str]
     lost: list[str]
     gained_writes: list[str]
+    loosened: list[str]
     replay: Replay
     warnings: list[str]
 

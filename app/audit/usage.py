@@ -41,6 +41,11 @@ _NAMES = [LogGroup.__table__.c[name] for name in CallGroup._fields[:-2]]
 _STORED = [column.name for column in LogGroup.__table__.c][1:]
 
 
+def entries_since(store: Store, since: datetime) -> int:
+    with snapshot(store) as connection:
+        return len(id_range(connection, since))
+
+
 def call_groups(store: Store, since: datetime, agents: Collection[str] | None = None) -> Iterable[CallGroup]:
     """Calls that named no known agent, or no tool, are left out."""
     with snapshot(store) as connection:

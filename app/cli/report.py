@@ -34,6 +34,8 @@ def announce(proposal: Proposal) -> None:
 
 def full_report(gateway: Gateway, proposal: Proposal) -> str:
     """Markdown that also reads well as plain text."""
+    from ..policy.loosening import loosened
+
     if not proposal.changed and not proposal.user_changes:
         return "Nothing would change."
     diff = list(_diff_lines(proposal))
@@ -41,6 +43,7 @@ def full_report(gateway: Gateway, proposal: Proposal) -> str:
         "Changes": ["````diff", *diff, "````"] if diff else [],
         "Sources": [f"- {line.strip()}" for line in _source_lines(proposal)],
         "Impact": list(_impact_lines(proposal)) or ["No role gains or loses a tool."],
+        "Loosened": [f"- {each}" for each in loosened(proposal.before, proposal.after)],
         "Replay": list(_replay_lines(gateway, proposal)),
         "Warnings": [f"- {each}" for each in proposal.warnings],
     }
@@ -108,5 +111,6 @@ def _replay_lines(gateway: Gateway, proposal: Proposal) -> Iterator[str]:
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    from ..policy.problems import listed
+
+    return listed(names, _MOST_NAMED)

@@ -10,7 +10,8 @@ from flask import Blueprint, Response, flash, make_response, redirect, render_te
 from flask.typing import ResponseReturnValue
 from wtforms import Form
 
-from .. import jsontext
+from .. import clock, jsontext
+from ..audit.usage import entries_since
 from ..errors import ToolboothError
 from ..front import current_gateway
 from ..gateway.changes.commit import commit
@@ -19,9 +20,9 @@ from ..gateway.changes.draft import Draft
 from ..gateway.changes.proposal import Proposal, prepare
 from ..gateway.changes.replay import WINDOW, replay
 from ..identity.keys import fault_of, keys_of
-from ..policy.advice import less_oversight
 from ..policy.impact import Shift, impact
-from ..policy.problems import InvalidPolicy, Path
+from ..policy.loosening import loosened
+from ..policy.problems import InvalidPolicy, Path, Problem
 from ..store.models.access import Key
 from .differences import differences, reports
 from .drafts import Parcel, posted_parcel, rebase
@@ -31,6 +32,7 @@ blueprint = Blueprint("changes", __name__, url_prefix="/changes")
 blueprint.add_app_template_global(differences)
 
 WINDOWS = (1, 7, WINDOW.days, 90, 365)
+_QUICK_REPLAY = 5000  # Entries in the log. With more, the page comes first and then asks for the replay.
 
 
 def review(draft: Draft, back: str, notes: Iterable[str] = (), resume: str | None = None) -> Response:
@@ -108,14 +110,16 @@ def _effect_has_changed(parcel: Parcel) -> bool:
     if gateway.snapshot().revision == parcel.revision:
         return False
     proposal = prepare(gateway, parcel.draft)
-    shifts = impact(proposal.before, proposal.after)
-    return bool(proposal.changed) and _digest(shifts) != parcel.effect
+    sides = proposal.before, proposal.after
+    return bool(proposal.changed) and _digest(impact(*sides), loosened(*sides)) != parcel.effect
 
 
-def _digest(shifts: list[Shift]) -> str:
-    return jsontext.digest(
-        [[each.entry, *([tool.key for tool in side] for side in (each.gained, each.lost))] for each in shifts]
-    )
+def _digest(shifts: list[Shift], looser: Iterable[Problem]) -> str:
+    moves = [
+        [each.entry, *([tool.key for tool in side] for side in (each.gained_writes, each.gained, each.lost))]
+        for each in shifts
+    ]
+    return jsontext.digest([moves, list(map(str, looser))])
 
 
 def _again(parcel: Parcel, status: int, **shown: Any) -> ResponseReturnValue:
@@ -130,7 +134,9 @@ def _again(parcel: Parcel, status: int, **shown: Any) -> ResponseReturnValue:
 
 def _page(parcel: Parcel, proposal: Proposal, **shown: Any) -> Response:
     before, after = proposal.before, proposal.after
-    shifts, days = impact(before, after), chosen_days()
+    shifts, looser, days = impact(before, after), list(loosened(before, after)), chosen_days()
+    gateway, window = current_gateway(), timedelta(days=days)
+    at_once = "days" in request.form or entries_since(gateway.store, clock.now() - window) <= _QUICK_REPLAY
     draft = replace(
         parcel.draft,
         base=before.revision,
@@ -138,14 +144,14 @@ def _page(parcel: Parcel, proposal: Proposal, **shown: Any) -> Response:
     )
     page = render_template(
         "changes/review.html",
-        parcel=replace(parcel, draft=draft, revision=before.revision, effect=_digest(shifts)),
+        parcel=replace(parcel, draft=draft, revision=before.revision, effect=_digest(shifts, looser)),
         proposal=proposal,
         reports=reports(before, after),
         shifts=shifts,
         gained={tool.key: tool for each in shifts for tool in each.gained}.values(),
         lost={tool.key for each in shifts for tool in each.lost},
-        warnings=[*less_oversight(before, after), *proposal.warnings],
-        past=replay(current_gateway(), proposal, timedelta(days=days)),
+        looser=looser,
+        past=replay(gateway, proposal, window) if at_once else None,
         days=days,
         windows=WINDOWS,
         revoked=_revoked_keys(proposal),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..policy.document import ArgumentRule, Role
+from ..policy.document import ArgumentRule, Expectation, Role
 from ..policy.entries import Change, split
 from ..policy.rules import wording
 from ..policy.snapshot import Snapshot
@@ -73,12 +73,7 @@ def _lines(name: str, value: Any) -> list[str]:
     if name in ("require", "auto_approve"):
         return [rule_in_words(ArgumentRule.model_validate(rule)) for rule in value]
     if name == "expect":
-        return [
-            f"{each['agent']} {kind.replace('_', ' ')} call {pattern}"
-            for each in value
-            for kind in ("may", "may_not")
-            for pattern in each.get(kind, ())
-        ]
+        return [line for each in value for line in Expectation.model_validate(each).sentences()]
     if isinstance(value, dict):
         return [f"{key}: {_text(item)}" for key, item in value.items()]
     return (

@@ -44,7 +44,7 @@ class Parcel:
     notes: list[str]
     resume: str | None = None  # Where to post it to go on editing.
     revision: int = 0  # The one that it was last reviewed against.
-    effect: str = ""  # A digest of the gains and losses that were shown then.
+    effect: str = ""  # A digest of what was shown then as gained, lost and loosened.
 
     def sealed(self) -> str:
         entries = {entry: plain(value) for entry, value in self.draft.entries.items()}
@@ -84,7 +84,8 @@ def rebase(draft: Draft, conflict: Conflict) -> Overtaken:
     mine = entries_of(validated(PolicyFile, as_document(draft.entries)))
     sides = (entries_of(base), mine, entries_of(now.policy))
     for entry in contested & draft.entries.keys():
-        draft.entries[entry] = _merged(*(plain(side.get(entry)) for side in sides))
+        absent: Any = {} if entry.startswith("tools.") else None  # A tool is there with or without an entry.
+        draft.entries[entry] = _merged(*(plain(side.get(entry, absent)) for side in sides))
     draft.base = now.revision
     return Overtaken(newer, [change for change in compare(base, now.policy) if change.entry in contested])
 
@@ -92,7 +93,8 @@ def rebase(draft: Draft, conflict: Conflict) -> Overtaken:
 def _merged(base: Any, mine: Any, theirs: Any) -> Any:
     if jsontext.same(base, mine):
         return theirs
-    if not all(isinstance(side, dict) for side in (base, mine, theirs)):
+    if not (isinstance(mine, dict) and isinstance(theirs, dict)):
         return mine
+    base = base or {}
     fields = {key: theirs if jsontext.same(base.get(key), mine.get(key)) else mine for key in mine | theirs}
     return {key: side[key] for key, side in fields.items() if key in side}

@@ -1,15 +1,13 @@
 """What each pattern of a role does, and how the role could be tighter."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from .caller import Caller
 from .decision import ROLE_CHECKS, Decision, Reason, decide, granted
-from .document import Role
 from .patterns import parse_patterns
-from .problems import Problem
 from .snapshot import Snapshot
 from .tool import Tool
 
@@ -102,17 +100,6 @@ def _shadowed(matched: dict[str, list[Tool]]) -> set[str]:
             spare.add(pattern)
             cover.subtract(matched[pattern])
     return spare
-
-
-def less_oversight(before: Snapshot, after: Snapshot) -> Iterator[Problem]:
-    """Changes by which writes need fewer people. No count of tools gained shows them."""
-    for name, role in after.policy.roles.items():
-        old = before.policy.roles.get(name) or Role()
-        if role.confirmation.approvals < old.confirmation.approvals:
-            who = "One approver" if role.confirmation.approvals else "The agent itself"
-            yield Problem(("roles", name), f"{who} would be enough to confirm a write.")
-        for tool in dict.fromkeys(rule.tool for rule in role.auto_approve if rule not in old.auto_approve):
-            yield Problem(("roles", name), f"A new exception lets {tool} run unconfirmed.")
 
 
 def unused(snapshot: Snapshot, name: str, used: Collection[str]) -> list[Tool]:

@@ -9,11 +9,9 @@ from ..tools.schemas import facets, types_of
 from .caller import Caller
 from .decision import ROLE_CHECKS, decide
 from .document import SUMMARY_ARGUMENT, ArgumentRule, Role, ToolConfig
-from .problems import Path, Problem, suggestion
+from .problems import Path, Problem, listed, suggestion
 from .snapshot import Snapshot
 from .tool import Tool, same_resource
-
-_MOST_NAMED = 3
 
 
 def stray_references(before: Snapshot, after: Snapshot) -> Iterator[Problem]:
@@ -166,8 +164,6 @@ def broken_expectations(before: Snapshot, after: Snapshot) -> list[Problem]:
             broken.setdefault((agent, kind, path), []).append(name)
     problems = []
     for (agent, kind, path), names in broken.items():
-        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
         could = "could not" if kind == "may" else "could"
-        listed = ", ".join(names[:_MOST_NAMED]) + more
-        problems.append(Problem(path, f"Against this expectation, {agent} {could} call {listed}."))
+        problems.append(Problem(path, f"Against this expectation, {agent} {could} call {listed(names)}."))
     return problems

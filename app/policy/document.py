@@ -96,6 +96,10 @@ class Expectation(Strict):
     may: Patterns = []
     may_not: Patterns = []
 
+    def sentences(self) -> list[str]:
+        sides = (("may", self.may), ("may not", self.may_not))
+        return [f"{self.agent} {verb} call {pattern}" for verb, patterns in sides for pattern in patterns]
+
 
 class Policy(Strict):
     paused: bool = False

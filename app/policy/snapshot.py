@@ -85,10 +85,13 @@ class Snapshot:
             self.tools = Tools(self._make_tools(like.tools.by_key if like else {}))
 
     def role(self, name: str) -> CompiledRole:
-        """A role that does not exist grants what an empty one does."""
         if name not in self._roles:
-            self._roles[name] = CompiledRole(name, self.policy.roles.get(name) or Role(), self.tools)
+            self._roles[name] = CompiledRole(name, self.config_of(name), self.tools)
         return self._roles[name]
+
+    def config_of(self, role: str) -> Role:
+        """A role that does not exist grants what an empty one does."""
+        return self.policy.roles.get(role) or Role()
 
     def agents_of(self, role: str) -> list[str]:
         return sorted(name for name, agent in self.policy.agents.items() if agent.role == role)

@@ -5,8 +5,11 @@ import pytest
 from tests.support.console import text_of
 from tests.support.reviews import save_review, sealed_draft
 from tests.support.shop import description, operation
+from toolbooth.cli.report import full_report
 from toolbooth.console.changes import review
 from toolbooth.console.drafts import new_draft
+from toolbooth.gateway.changes.draft import Draft, Via
+from toolbooth.gateway.changes.proposal import prepare
 
 SECRET = "marker-4f9a1c77"
 
@@ -135,3 +138,43 @@ def test_removing_an_agent_names_the_keys_that_it_revokes(shop, reviewed):
 def test_the_same_change_to_many_tools_is_shown_once(shop, reviewed):
     page = reviewed({f"tools.shop.orders.{name}": {"enabled": False} for name in ("get", "list")})
     assert "2 tools shop.orders.get shop.orders.list enabled as discovered false" in text_of(page)
+
+
+@pytest.mark.parametrize(
+    ("section", "name", "mine", "theirs"),
+    [
+        ("tools", "shop.orders.get", {"description": "Mine"}, {"scope": "orders"}),
+        ("roles", "new", {"allowed_tools": ["shop.*"]}, {"denied_tools": ["*.delete"]}),
+    ],
+)
+def test_two_who_make_the_same_entry_keep_each_others_fields(
+    shop, admin, reviewed, section, name, mine, theirs
+):
+    page = reviewed({f"{section}.{name}": mine})
+    shop.apply(**{section: {name: theirs}})
+    save_review(admin, save_review(admin, page))
+    assert shop.gateway.snapshot().policy.plain()[section][name] == mine | theirs
+
+
+def test_a_loosening_that_the_review_did_not_show_is_not_saved(shop, admin, reviewed):
+    shop.apply(roles={"other": {"allowed_tools": ["shop.*"]}})
+    page = reviewed({"agents.bot": {"role": "other"}})
+    shop.apply(roles={"other": {"allowed_tools": ["shop.*"], "confirmation": "caller"}})
+    again = save_review(admin, page)
+    assert (again.status_code, "The agent itself would be enough" in text_of(again)) == (409, True)
+
+
+def test_a_dry_run_and_the_api_say_what_is_loosened(shop, staff_api):
+    draft = Draft(author="test", via=Via.FILE)
+    draft.update(shop.gateway.snapshot(), "tools.shop.mail.send", method="get")
+    assert "shop.mail.send would count as a read" in full_report(shop.gateway, prepare(shop.gateway, draft))
+    answer = staff_api("admin").post("/roles/support/impact", {"confirmation": "caller"})
+    assert answer.json["loosened"] == ["The agent itself would be enough to confirm a write."]
+
+
+def test_a_long_log_is_replayed_on_request(shop, admin, reviewed, monkeypatch):
+    monkeypatch.setattr("toolbooth.console.changes._QUICK_REPLAY", 0)
+    shop.bot.call("shop.orders.list")
+    page = reviewed({"methods": ["get"]})
+    assert "Replay the last 30 days" in text_of(page)
+    assert "1 call by bot would now be refused" in text_of(save_review(admin, page, days="30"))

@@ -4,7 +4,8 @@ from tests.support.browser import assert_accessible
 from tests.support.shop import refusal
 
 
-def test_narrow_a_role_follow_a_refusal_and_roll_back(shop, page_as):
+def test_narrow_a_role_follow_a_refusal_and_roll_back(shop, page_as, monkeypatch):
+    monkeypatch.setattr("toolbooth.console.changes._QUICK_REPLAY", 0)  # So that the replay follows the page.
     for tool in ["shop.customers.list"] * 3 + ["shop.orders.list"] * 2:
         shop.bot.call(tool)
     page = page_as("admin")
@@ -21,6 +22,7 @@ def test_narrow_a_role_follow_a_refusal_and_roll_back(shop, page_as):
     expect(page.locator("#impact")).to_contain_text("shop.customers.list")
     expect(page.locator("#replay")).to_contain_text("made 5 calls in the last 30 days")
     expect(page.locator("#replay")).to_contain_text("3 calls by bot would now be refused")
+    expect(page.locator("#figures")).to_contain_text("Past calls now refused 3")
     assert_accessible(page)
     assert len(shop.bot.catalog()) == 10
     page.get_by_label("Comment").fill("Orders only")

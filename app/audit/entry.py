@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+PREVIEW = "preview"  # The reason of a read that the gateway makes for an approver.
+
 
 class Kind(StrEnum):
     CALL = "call"

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime, timedelta
-from enum import StrEnum
 from typing import Any, Self
 
 from sqlalchemy import ColumnElement, FromClause
 
 from .. import clock
 from ..errors import ToolboothError
-from .entry import Kind, Outcome
+from .entry import PREVIEW, Kind, Outcome
 from .rows import clean
 
 _EXACT = ("kind", "outcome", "reason", "staff", "agent", "user", "account", "role", "call_id")
+_CHOICES: dict[str, list[str]] = {"kind": [*Kind], "outcome": [*Outcome], "only": ["answers"]}
 _WORDY_DATES = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 
@@ -31,6 +31,7 @@ class Filter:
     role: str | None = None
     tool: str | None = None  # A pattern.
     call_id: str | None = None
+    only: str | None = None  # `answers`: the entries that the Overview counts.
     since: datetime | None = None
     until: datetime | None = None  # Left out itself.
 
@@ -56,6 +57,9 @@ class Filter:
     def conditions(self, table: FromClause, *, on_sqlite: bool) -> list[ColumnElement[bool]]:
         """For entries or their groups. Times are left out: they become a range of ids."""
         conditions = [table.c[name] == value for name in _EXACT if (value := getattr(self, name))]
+        if self.only:
+            is_answer = table.c.outcome != Outcome.STARTED, table.c.reason.is_distinct_from(PREVIEW)
+            conditions += [table.c.kind == Kind.CALL, *is_answer]
         if self.tool:
             pattern = re.sub(r"[%_\\]", r"\\\g<0>", self.tool).replace("*", "%")
             like = table.c.tool.like if on_sqlite else table.c.tool.ilike  # Both ignore case.
@@ -69,10 +73,9 @@ NAMES = tuple(field.name for field in fields(Filter))
 def _parse(name: str, text: str) -> str | datetime:
     if name in ("since", "until"):
         return parse_time(text, end_of_day=name == "until")
-    if name in ("kind", "outcome", "reason"):
+    if name in ("kind", "outcome", "reason", "only"):
         text = re.sub(r"[ -]+", "_", text.lower())
-        known: list[StrEnum] = {"kind": [*Kind], "outcome": [*Outcome]}.get(name, [])
-        if known and text not in known:
+        if (known := _CHOICES.get(name)) and text not in known:
             raise ToolboothError(f"{text!r} is not one of {', '.join(known)}.")
     return text
 

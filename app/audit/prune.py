@@ -75,7 +75,7 @@ def expire(store: Store, retention: timedelta, most: int) -> None:
 def _check_age(chain: Chain, connection: Connection, last_id: int) -> None:
     """Otherwise anyone who can edit the table could have entries pruned for them, by backdating one."""
     head = _sound_head(chain, connection)
-    *fields, mac = connection.execute(select(ENTRIES).where(LogEntry.id == last_id)).one()
+    *fields, mac = connection.execute(select(ENTRIES).where(LogEntry.id == last_id)).first() or [None]
     previous = connection.execute(select(LogEntry.mac).filter_by(id=last_id - 1)).scalar()
     signer, _ = chain.signer(head, last_id)
     if signer.mac(head.pruned_mac if previous is None else previous, fields) != mac:

@@ -18,6 +18,7 @@ _SMALLEST_SHARE = 16
 _DEEPEST = 130
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_LATEST = 2**57  # In the year 6536.
 
 ENTRIES = LogEntry.__table__
 Body = tuple[Any, ...]  # A row without its id, time and MAC.
@@ -59,7 +60,7 @@ def microseconds(time: datetime) -> int:
 
 
 def moment(at: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=at)
+    return _EPOCH + timedelta(microseconds=min(max(at, 0), _LATEST))  # A tampered entry must still show.
 
 
 def read_json(text: str | None) -> Any:

@@ -15,7 +15,7 @@ from ..store.models.log import LogEntry, LogGroup, LogMember
 from ..store.store import Store
 from .filters import Filter
 from .rows import ENTRIES, LARGEST_ID, Record
-from .tables import id_range, last_folded, snapshot
+from .tables import READABLE, id_range, last_folded, snapshot
 
 NEARBY = 10_000
 
@@ -69,8 +69,10 @@ def scan(store: Store, wanted: Filter, ids: range, limit: int) -> Iterator[list[
         with snapshot(store) as connection:
             found = _scan(connection, wanted, ids[:NEARBY], limit)
             records = _records(connection, found)
+            done = found[-1] if len(found) == limit else ids[:NEARBY][-1]
+            later = connection.scalar(select(func.min(LogEntry.id)).where(LogEntry.id > done))
         yield records
-        ids = range(found[-1] + 1, ids.stop) if len(found) == limit else ids[NEARBY:]
+        ids = range(ids.stop if later is None else later, ids.stop)  # Tampering can leave a gap of any size.
 
 
 def _find(connection: Connection, wanted: Filter, ids: range, limit: int) -> list[int]:
@@ -121,5 +123,5 @@ def _between(id: SQLColumnExpression[int], one: int, other: int) -> ColumnElemen
 
 
 def _records(connection: Connection, ids: list[int]) -> list[Record]:
-    rows = connection.execute(select(ENTRIES).where(LogEntry.id.in_(ids)).order_by(LogEntry.id))
+    rows = connection.execute(select(*READABLE.values()).where(LogEntry.id.in_(ids)).order_by(LogEntry.id))
     return [Record.of(row) for row in rows.all()]

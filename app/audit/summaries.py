@@ -14,18 +14,19 @@ from sqlalchemy import Connection, bindparam, delete, exists, select
 from ..store.models.log import LogFold, LogGroup, LogMember, LogTally
 from ..store.store import Store
 from .chain import Signer
-from .entry import Kind, Outcome
+from .entry import PREVIEW, Kind, Outcome
 from .rows import ENTRIES, LARGEST_ID, clean, read_detail
-from .tables import insert_rows, last_folded, snapshot
+from .tables import READABLE, insert_rows, last_folded, snapshot
 
 BATCH = 500
 PAUSE = 0.02  # Seconds between batches, in which other processes get their turn to write.
 HOUR, DAY = 3600, 86400
 FACETS = ("outcome", "duration", "tool", "agent")
 STEPS_PER_DOUBLING = 8  # Durations are tallied in steps of 9%.
-PREVIEW = "preview"
 
-_COLUMNS = [column for column in ENTRIES.c if column.name not in ("call_id", "revision", "arguments", "mac")]
+_COLUMNS = [
+    column for name, column in READABLE.items() if name not in ("call_id", "revision", "arguments", "mac")
+]
 _ADD_UP = "(span, facet, period, name) DO UPDATE SET " + ", ".join(
     f"{name} = log_tallies.{name} + excluded.{name}" for name in ("calls", "refused", "errors")
 )
@@ -136,4 +137,4 @@ def _continues(outcome: str, reason: str | None, detail: dict[str, Any]) -> bool
 def _step(outcome: str, duration: float | None) -> str | None:
     if outcome != Outcome.OK or duration is None:
         return None
-    return str(round(math.log2(max(duration, 0.01)) * STEPS_PER_DOUBLING))
+    return str(round(math.log2(min(max(duration, 0.01), 1e9)) * STEPS_PER_DOUBLING))

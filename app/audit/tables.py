@@ -8,13 +8,16 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, cast
 
+from ..store.database import DatabaseUnavailable
 from ..store.models.base import Model
 from ..store.store import Store
-from .rows import microseconds
+from .rows import ENTRIES, microseconds
 
 _ROWS_PER_INSERT = 32
+# SQLite lets a script put any type in any column, and an entry that was tampered with must still show.
+READABLE = {name: cast(column, column.type).label(name) for name, column in ENTRIES.c.items()}
 
 
 @contextmanager
@@ -36,7 +39,7 @@ def id_range(connection: Connection, since: datetime | None = None, until: datet
 
     def time_of(id: int) -> Any:
         return connection.exec_driver_sql(
-            f"SELECT at FROM log_entries WHERE id >= {id:d} ORDER BY id LIMIT 1"
+            f"SELECT CAST(at AS BIGINT) FROM log_entries WHERE id >= {id:d} ORDER BY id LIMIT 1"
         ).scalar_one()
 
     if since:
@@ -58,7 +61,9 @@ def insert_rows(
     for start in range(0, len(rows), _ROWS_PER_INSERT):
         some = rows[start : start + _ROWS_PER_INSERT]
         statement = _insert(model, mark, len(some), on_conflict)
-        connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
+        stored = connection.exec_driver_sql(statement, tuple(chain.from_iterable(some))).rowcount
+        if stored < len(some) and not on_conflict:
+            raise DatabaseUnavailable(f"A trigger or rule on {model.__tablename__} is dropping new rows.")
 
 
 @cache

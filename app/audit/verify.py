@@ -14,6 +14,7 @@ from ..store.models.log import LogEntry
 from ..store.models.state import State
 from ..store.store import Store
 from .chain import DAMAGED, Chain, Head
+from .coverage import Coverage
 from .rows import ENTRIES, LARGEST_ID, Record, moment
 from .tables import snapshot
 
@@ -88,13 +89,17 @@ def verify(
 
 def verifying(store: Store, against: Checkpoint | None) -> Iterator[Verdict]:
     """The verdict so far, after each batch."""
-    verdict = Verdict()
+    verdict, coverage = Verdict(), Coverage(store)
     while not verdict.finished:
-        _check_batch(store, verdict, against)
+        _check_batch(store, verdict, coverage, against)
+        # An entry that was itself edited or removed would show as a gap too.
+        if verdict.finished and not verdict.problems and (gap := coverage.first_gap()):
+            where = f"Filters may miss or misplace some of entries {gap[0]} to {gap[-1]}"
+            verdict.report(gap[0], f"{where}: the log's summary tables were edited.")
         yield verdict
 
 
-def _check_batch(store: Store, verdict: Verdict, against: Checkpoint | None) -> None:
+def _check_batch(store: Store, verdict: Verdict, coverage: Coverage, against: Checkpoint | None) -> None:
     chain = Chain(store)
     with snapshot(store) as connection:
         sound, highest = chain.head(connection)
@@ -111,6 +116,7 @@ def _check_batch(store: Store, verdict: Verdict, against: Checkpoint | None) -> 
         # Without a sound head, neither the former keys nor the start of the chain are known.
         if sound:
             _check_rows(chain, head, rows, verdict)
+            coverage.expect(rows)
         if not sound or len(rows) < BATCH:
             _check_end(connection, sound, highest, verdict)
             if against:

@@ -20,6 +20,7 @@ _FILTERS = {
     "role": "The agent's role at the time.",
     "tool": "A name, or a pattern with *.",
     "call-id": "All entries about one call.",
+    "only": "answers: one entry for each answer to a call.",
     "since": "Like 24h, 2026-03-31 or 2026-03-31T14:30Z.",
     "until": "Likewise. A date includes its whole day.",
 }

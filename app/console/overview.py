@@ -18,7 +18,7 @@ from .charts import calls_chart, latency_chart
 
 blueprint = Blueprint("overview", __name__)
 
-RANGES = {"24h": ("24 hours", HOUR, 24), "7d": ("7 days", DAY, 7)}
+RANGES = {"24h": ("24 hours", HOUR, 24), "7d": ("7 days", DAY, 7), "30d": ("30 days", DAY, 30)}
 
 
 class SourceHealth(NamedTuple):

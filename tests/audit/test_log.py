@@ -116,6 +116,15 @@ def test_every_writer_hears_of_a_failure_and_the_log_recovers_by_itself(store, l
     assert [(e.reason, e.detail) for e in logged(store)] == [(None, {}), ("log_unwritable", {"count": 8})]
 
 
+def test_an_entry_that_the_database_drops_without_a_word_counts_as_unwritten(store, log):
+    on_sqlite = "CREATE TRIGGER quiet BEFORE INSERT ON log_entries BEGIN SELECT RAISE(IGNORE); END"
+    on_postgresql = "CREATE RULE quiet AS ON INSERT TO log_entries DO INSTEAD NOTHING"
+    run_sql(store, on_sqlite if store.database.is_sqlite else on_postgresql)
+    with pytest.raises(ToolboothError, match="cannot be written"):
+        log.write(call_entry())
+    assert "dropping new rows" in log.failure
+
+
 def test_a_flood_is_one_entry_and_a_count_of_what_they_share(store, log):
     for n in range(500):
         log.count(call_entry(outcome=Outcome.REFUSED, reason="rate_limited", tool=f"shop.{n}"))

@@ -3,9 +3,13 @@ from contextlib import closing
 import pytest
 
 from tests.support.log import call_entry, logged, run_sql, write_history
+from toolbooth import clock
+from toolbooth.audit import coverage
 from toolbooth.audit import verify as verifying
 from toolbooth.audit.log import Log
+from toolbooth.audit.prune import prune
 from toolbooth.audit.rows import Record
+from toolbooth.audit.summaries import fold
 from toolbooth.audit.verify import Checkpoint, checkpoint, verify
 from toolbooth.errors import ToolboothError
 from toolbooth.store.models.state import State
@@ -74,6 +78,47 @@ def test_tampering_is_named_and_later_writes_do_not_cover_it_up(store, log, stat
     log.write(call_entry(tool="later"))
     assert logged(store)[-1].tool == "later"
     assert verify(store).problems
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DELETE FROM log_members WHERE entry_id = 12",
+        "DELETE FROM log_groups WHERE agent = 'b'",
+        "UPDATE log_groups SET agent = 'c' WHERE agent = 'b'",
+        "UPDATE log_groups SET role = NULL WHERE agent = 'b'",
+        # Entries 12 and 15 change groups with 13 and 14, which keeps every count and sum.
+        "UPDATE log_members SET entry_id = entry_id + 1 - 2 * (entry_id % 2) WHERE entry_id > 11",
+    ],
+)
+def test_hiding_entries_by_editing_the_summaries_is_caught_and_can_be_mended(store, monkeypatch, statement):
+    monkeypatch.setattr(coverage, "STRETCH", 4)
+    monkeypatch.setattr(coverage, "BATCH", 3)
+    write_history(store, [call_entry(agent=agent) for agent in "cbaab"])
+    fold(store)
+    assert verify(store).problems == []
+    run_sql(store, statement)
+    assert "entries 12 to 15" in verify(store).problems[0].message
+    run_sql(store, *(f"DELETE FROM log_{table}" for table in ("fold", "groups", "members", "tallies")))
+    fold(store)
+    assert verify(store).problems == []
+
+
+def test_claiming_that_entries_are_summarised_is_caught(store):
+    run_sql(store, "INSERT INTO log_fold VALUES (1, 10)")
+    assert "entries 1 to 10" in verify(store).problems[0].message
+
+
+def test_folding_and_pruning_during_a_check_raise_no_alarm(store, monkeypatch):
+    monkeypatch.setattr(coverage, "STRETCH", 4)
+    fold(store)
+
+    def meanwhile(verdict):
+        if verdict.checked < 12:
+            write_history(store, [call_entry()])
+            prune(store, clock.now(), None, most=3)
+
+    assert verify(store, progress=meanwhile).problems == []
 
 
 def test_emptying_the_log_and_its_head_shows(store, log):

@@ -1,0 +1,56 @@
+"""Checking that the groups still lead to every entry. They are outside the chain, and filters rely on them.
+
+Looking each entry up would be three times slower than verifying it. So the entries are added up, the members
+of the groups are taken away in their own order, and nothing must be left. Python's hashes of text have a new
+key in every process, so nobody can choose edits that cancel out.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import select, tuple_
+
+from ..store.models.log import LogGroup, LogMember
+from ..store.store import Store
+from .rows import LARGEST_ID
+from .tables import id_range, last_folded, snapshot
+
+STRETCH = 1000  # Entries to a sum.
+BATCH = 10_000
+_NAMES = [column for column in LogGroup.__table__.c if column.name not in ("id", "key")]
+
+
+class Coverage:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._sums: defaultdict[int, int] = defaultdict(int)
+        with snapshot(store) as connection:
+            self._ids = range(id_range(connection).start, last_folded(connection) + 1)
+
+    def expect(self, rows: Iterable[Sequence[Any]]) -> None:
+        """Whole rows of the log."""
+        self._add((row[0], hash(row[2 : 2 + len(_NAMES)])) for row in rows)
+
+    def first_gap(self) -> range | None:
+        """The first stretch of entries that the groups misstate. Pruning may have gone on meanwhile."""
+        member, last = (LogMember.group_id, LogMember.entry_id), (-LARGEST_ID - 1, 0)
+        while True:
+            with snapshot(self._store) as connection:
+                start = id_range(connection).start
+                later = select(*member).where(tuple_(*member) > last).order_by(*member)
+                if not (members := connection.execute(later.limit(BATCH)).all()):
+                    break
+                last = tuple(members[-1])
+                theirs = select(LogGroup.id, *_NAMES).where(LogGroup.id.between(members[0][0], last[0]))
+                groups = {row[0]: hash(row[1:]) for row in connection.execute(theirs).all()}
+            self._add((id, -groups.get(group_id, 0)) for group_id, id in members)
+        for first in sorted(stretch * STRETCH for stretch, left in self._sums.items() if left):
+            if first >= start or start == self._ids.start:
+                return range(max(first, start), min(first + STRETCH, self._ids.stop))
+        return None
+
+    def _add(self, entries: Iterable[tuple[int, int]]) -> None:
+        for id, names in entries:
+            if type(id) is int and id in self._ids:
+                self._sums[id // STRETCH] += names * hash(str(id))

@@ -8,7 +8,7 @@ from ..identity.keys import find_key
 from ..identity.users import find_user
 from ..policy.caller import Caller, User
 from ..policy.explain import Explanation, Step, explain
-from ..policy.replay import replayed
+from ..policy.replay import Retrial, with_token_scope
 from ..policy.snapshot import Snapshot
 from ..store.models.confirmations import ConfirmationRow as Row
 from ..store.revisions import load_snapshot
@@ -57,7 +57,7 @@ def retrace(store: Store, snapshot: Snapshot, entry: Record) -> Explanation | No
     kept = (
         entry.arguments if isinstance(entry.arguments, dict) and ARGUMENTS_CUT not in entry.detail else None
     )
-    verdict = replayed(snapshot, caller, entry.tool, kept)
+    verdict = Retrial(snapshot, caller, entry.tool).given(kept)
     if found.decision.allowed and verdict and not verdict.allowed:
         return replace(found, decision=verdict, steps=[*found.steps, Step("The role's rules hold", verdict)])
     return found
@@ -71,11 +71,7 @@ def has_whole_arguments(entry: Record) -> bool:
 def _caller(
     store: Store, snapshot: Snapshot, call: Row | Record, prefix: str | None, *, has_scope: bool
 ) -> Caller:
-    """An OAuth token's scopes are not kept, so `has_scope` says whether it held the tool's."""
     key = find_key(store, prefix) if prefix else None
     user = find_user(store, call.user) or User(call.user) if call.user else None
     caller = caller_for(snapshot, call.agent or "", key, user, call.account)
-    tool = snapshot.tools.get(call.tool or "")
-    if key is None and has_scope and tool and tool.scope:
-        return replace(caller, scopes=frozenset({tool.scope}))
-    return caller
+    return with_token_scope(caller, snapshot.tools.get(call.tool or "")) if has_scope else caller

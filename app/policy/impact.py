@@ -52,11 +52,8 @@ def impact(before: Snapshot, after: Snapshot) -> list[Shift]:
 def touched_tools(before: Snapshot, after: Snapshot) -> set[str]:
     """The keys of the only tools on which an unchanged role can decide differently."""
     old, new = before.tools.by_key, after.tools.by_key
-    keys = (
-        set()
-        if old is new
-        else {key for key in old | new if _standing(old.get(key)) != _standing(new.get(key))}
-    )
+    remade = () if old is new else (key for key in old | new if old.get(key) is not new.get(key))
+    keys = {key for key in remade if _standing(old.get(key)) != _standing(new.get(key))}
     one, other = (Method if each.policy.methods is None else each.policy.methods for each in (before, after))
     if methods := set(one) ^ set(other):
         keys.update(tool.key for tool in after.tools if tool.method in methods)

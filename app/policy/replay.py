@@ -1,5 +1,7 @@
 """What a change would have done to past calls."""
 
+from dataclasses import replace
+
 from ..tools.definition import Arguments
 from ..tools.paging import limit_page
 from ..tools.sensitive import MASK
@@ -7,30 +9,44 @@ from .caller import Caller
 from .decision import LASTING_CHECKS, Decision, Reason, decide
 from .rules import broken_rule, requirements, value_at
 from .snapshot import Snapshot
+from .tool import Tool
 
 # The arguments of a call as the log kept them, or None if it did not keep them whole.
 Logged = Arguments | None
 NO_AGENT = Decision(Reason.NOT_IN_ROLE, "The agent would no longer exist.")
 
 
-def replayed(
-    snapshot: Snapshot, caller: Caller | None, name: str, arguments: Logged = None
-) -> Decision | None:
-    """The decision on a past call. None if a rule needs a value that the log masked or cut."""
-    if caller is None:
-        return NO_AGENT
-    tool = snapshot.tools.get(name)
-    decision = decide(snapshot, caller, tool, LASTING_CHECKS)
-    role = snapshot.role(caller.role).config
-    if tool is None or not decision.allowed or not (tests := requirements(role, tool)):
-        return decision
-    if arguments is None:
-        return None
-    if tool.method.is_read:
-        arguments = limit_page(tool.definition, arguments, tool.settings.page_limit)
-    known = [(path, test) for path, test in tests if test == "any" or not _is_masked(arguments, path)]
-    return broken_rule(caller.role, tool, known, arguments) or (
-        decision if len(known) == len(tests) else None
+class Retrial:
+    """Past calls of one tool by one caller, decided under a snapshot. Without a caller, the agent is gone."""
+
+    def __init__(self, snapshot: Snapshot, caller: Caller | None, name: str) -> None:
+        self._role, self._tool = caller.role if caller else "", snapshot.tools.get(name)
+        self.decision = decide(snapshot, caller, self._tool, LASTING_CHECKS) if caller else NO_AGENT
+        reached = self._tool if self.decision.allowed else None
+        # Unless there are some, the decision does not hang on the arguments.
+        self.tests = requirements(snapshot.config_of(self._role), reached) if reached else []
+
+    def given(self, arguments: Logged) -> Decision | None:
+        """None if a rule needs a value that the log masked or cut."""
+        tool = self._tool
+        if tool is None or not self.tests:
+            return self.decision
+        if arguments is None:
+            return None
+        if tool.definition.page_size and tool.method.is_read:
+            arguments = limit_page(tool.definition, arguments, tool.settings.page_limit)
+        known = self.tests
+        if MASK in str(arguments):
+            known = [(path, test) for path, test in known if test == "any" or not _is_masked(arguments, path)]
+        return broken_rule(self._role, tool, known, arguments) or (
+            self.decision if len(known) == len(self.tests) else None
+        )
+
+
+def with_token_scope(caller: Caller, tool: Tool | None) -> Caller:
+    """An OAuth token's scopes are not kept, but one that was not refused for them held the tool's."""
+    return (
+        replace(caller, scopes=frozenset({tool.scope})) if not caller.key and tool and tool.scope else caller
     )
 
 

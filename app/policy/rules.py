@@ -15,6 +15,13 @@ Test = ArgumentTest | Literal["any"]
 
 ABSENT = object()
 _UNREACHABLE = object()  # The path runs into something that has no such part, such as a string.
+_PHRASES = {
+    "equals": "exactly",
+    "one_of": "one of",
+    "at_least": "at least",
+    "at_most": "at most",
+    "matches": "text like",
+}
 
 
 def requirements(role: Role, tool: Tool) -> list[tuple[str, Test]]:
@@ -96,10 +103,6 @@ def wording(test: Test) -> str:
     """The rest of a sentence about an argument, such as `is at least 0 and at most 30`."""
     if test == "any":
         return "is anything"
-    phrases = {"equals": "exactly", "one_of": "one of", "at_least": "at least", "at_most": "at most"}
-    phrases["matches"] = "text like"
-    given = test.plain()
-    parts = [
-        f"{phrase} {jsontext.dumps(given[key]).decode()}" for key, phrase in phrases.items() if key in given
-    ]
+    given = ((phrase, getattr(test, key)) for key, phrase in _PHRASES.items())
+    parts = [f"{phrase} {jsontext.dumps(value).decode()}" for phrase, value in given if value is not None]
     return f"is {' and '.join(parts)}{', if given' if test.optional else ''}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -15,10 +15,10 @@ from ...identity.keys import keys_of
 from ...identity.users import find_user
 from ...policy.caller import Caller, User
 from ...policy.decision import Decision, Reason
+from ...policy.document import UserConfig
 from ...policy.entries import plain
 from ...policy.impact import touched_tools
-from ...policy.replay import Logged, replayed
-from ...policy.rules import requirements
+from ...policy.replay import Retrial, with_token_scope
 from ...policy.snapshot import Snapshot
 from ..admission import caller_for
 from .proposal import Proposal
@@ -86,24 +86,6 @@ def replay(
     return _Replayer(gateway, proposal).run(clock.now() - window, roles)
 
 
-class _Side:
-    """A group of calls under one of the two policies."""
-
-    def __init__(self, snapshot: Snapshot, caller: Caller | None, tool: str) -> None:
-        self.snapshot, self.caller, self.tool = snapshot, caller, tool
-        self.decision = replayed(snapshot, caller, tool)  # None if it hangs on the arguments.
-
-    def given(self, arguments: Logged) -> Decision | None:
-        return self.decision or replayed(self.snapshot, self.caller, self.tool, arguments)
-
-    def tests(self) -> bytes:
-        tool = self.snapshot.tools.get(self.tool)
-        assert self.caller
-        assert tool
-        tests = requirements(self.snapshot.role(self.caller.role).config, tool)
-        return jsontext.canonical([[path, plain(test)] for path, test in tests])
-
-
 class _Replayer:
     def __init__(self, gateway: Gateway, proposal: Proposal) -> None:
         self.store, self.before, self.after = gateway.store, proposal.before, proposal.after
@@ -127,10 +109,10 @@ class _Replayer:
             result.calls += group.calls
             if self._may_differ(group):
                 old, new = self._callers(group)
-                was, would = _Side(self.before, old, group.tool), _Side(self.after, new, group.tool)
-                if was.decision and would.decision:
+                was, would = Retrial(self.before, old, group.tool), Retrial(self.after, new, group.tool)
+                if not was.tests and not would.tests:
                     result.weigh(group, was.decision, would.decision)
-                elif was.decision or would.decision or was.tests() != would.tests():
+                elif not (was.tests and would.tests and jsontext.same(_tests_of(was), _tests_of(would))):
                     undecided[group[:8]] = was, would
         if undecided:
             tools, agents = {each[4] for each in undecided}, {each[0] for each in undecided}
@@ -144,22 +126,21 @@ class _Replayer:
         reached = group.agent in self.agents or group.tool.lower() in self.tools or group.user in self.users
         return reached and group.reason not in _NEVER_RUN
 
-    def _callers(self, group: CallGroup) -> Iterator[Caller | None]:
+    def _callers(self, group: CallGroup) -> tuple[Caller, Caller | None]:
         key = self.keys(group.agent).get(group.key) if group.key else None
         user = self.user(group.user) if group.user else None
-        yield caller_for(self.before, group.agent, key, user, group.account)
+        tool = None if group.reason == Reason.MISSING_SCOPE else self.before.tools.get(group.tool)
+        old = with_token_scope(caller_for(self.before, group.agent, key, user, group.account), tool)
+        if group.agent not in self.after.policy.agents:
+            return old, None
         if user and user.name in self.users:
-            config = self.users[user.name] or {}
-            user = replace(
-                user,
-                permissions=tuple(config.get("permissions", ())),
-                superuser=config.get("superuser", False),
-            )
-        yield (
-            caller_for(self.after, group.agent, key, user, group.account)
-            if group.agent in self.after.policy.agents
-            else None
-        )
+            config = UserConfig.model_validate(self.users[user.name])
+            user = replace(user, permissions=tuple(config.permissions), superuser=config.superuser)
+        return old, with_token_scope(caller_for(self.after, group.agent, key, user, group.account), tool)
+
+
+def _tests_of(retrial: Retrial) -> list[object]:
+    return [[path, plain(test)] for path, test in retrial.tests]
 
 
 def _role_of(snapshot: Snapshot, agent: str) -> object:

@@ -100,3 +100,10 @@ def test_invalid_calls_would_not_run_under_any_policy(shop, tried):
 def test_removing_an_agent_refuses_its_calls(shop, tried):
     shop.bot.call("shop.orders.list")
     assert tried(entries={"agents.bot": None}) == (1, 1, 0, 0)
+
+
+def test_a_call_by_an_oauth_token_is_replayed_with_the_scope_that_it_held(shop, tried):
+    shop.apply(tools={"shop.orders.list": {"scope": "orders"}})
+    lacking = call_entry(tool="shop.orders.list", outcome="refused", reason="missing_scope")
+    write_history(shop.gateway.store, [call_entry(tool="shop.orders.list")] * 2 + [lacking])
+    assert tried(allowed_tools=[]) == (3, 2, 0, 0)

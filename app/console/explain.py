@@ -7,9 +7,8 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from ..api.explain import answer
-from ..audit.entry import Kind
+from ..audit.entry import PREVIEW, Kind
 from ..audit.search import find_entry, parse_cursor
-from ..audit.summaries import PREVIEW
 from ..errors import ToolboothError
 from ..front import current_gateway
 from ..gateway.hindsight import has_whole_arguments, past_snapshot, retrace

@@ -13,11 +13,12 @@ from ..front import current_gateway
 from ..gateway.changes.draft import Via
 from ..gateway.changes.proposal import DISCOVERIES, SECRETS
 from ..gateway.changes.rollback import rollback_draft
+from ..gateway.hindsight import past_snapshot
 from ..identity.staff import StaffRole
 from ..policy.entries import Change, split
 from ..policy.impact import impact
 from ..store.models.policy import Revision
-from ..store.revisions import get_revision, load_snapshot
+from ..store.revisions import get_revision
 from .access import allow, current_staff
 from .changes import review
 from .differences import reports
@@ -99,8 +100,7 @@ def show(revision: int, failure: str = "") -> str:
     current = gateway.snapshot()
     with gateway.store.read() as session:
         (step,) = _steps(session, [get_revision(session, revision).id])
-        after = load_snapshot(session, revision, current)
-        before = load_snapshot(session, revision - 1, after)
+    after, before = (past_snapshot(gateway, number) for number in (revision, revision - 1))
     return render_template(
         "history/show.html",
         step=step,

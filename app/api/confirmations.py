@@ -46,22 +46,16 @@ def next_step(row: Row) -> str:
 def _for_staff(row: Row) -> dict[str, Any]:
     preview = current_gateway().confirmations.content(row).preview
     names = ("agent", "user", "account", "role", "call_id", "created_at", "approvers")
-    more = {"request": preview.request, "notice": preview.notice}
+    more = {"target": preview.target, "request": preview.request, "notice": preview.notice}
     return describe(row, preview.staff) | {name: getattr(row, name) for name in names} | more
 
 
 @blueprint.get("")
 def index() -> Response:
     require_staff(StaffRole.APPROVER)
-    ledger, conditions = current_gateway().confirmations, []
-    if state := request.args.get("state", "").strip().lower():
-        if state not in list(State):
-            raise ToolboothError(f"state must be one of {', '.join(State)}.")
-        conditions.append(Row.state == state)
-    if cursor := request.args.get("cursor"):
-        conditions.append(Row.created_at < ledger.get(cursor).created_at)
+    state, cursor = request.args.get("state", ""), request.args.get("cursor", "")
     limit = int(number("limit", 100, 500)) or 100
-    rows = ledger.find(*conditions, limit=limit + 1)
+    rows = current_gateway().confirmations.find(limit=limit + 1, state=state, cursor=cursor)
     following = rows[limit - 1].id if len(rows) > limit else None
     return json_response(
         {"confirmations": [_for_staff(row) for row in rows[:limit]], "next_cursor": following}

@@ -9,20 +9,19 @@ from sqlalchemy import ColumnElement, select
 from wtforms import TextAreaField
 
 from ..audit import search
-from ..audit.entry import Kind
+from ..audit.entry import PREVIEW, Kind
 from ..audit.filters import Filter
 from ..audit.rows import Record
-from ..audit.summaries import PREVIEW
 from ..errors import ToolboothError
 from ..front import current_gateway
 from ..gateway.confirmations.ledger import State, awaiting_staff, bar_to_approving
-from ..gateway.confirmations.outcomes import stored_outcome
-from ..gateway.hindsight import obstacle
 from ..identity.staff import StaffRole
 from ..store.models.confirmations import ConfirmationRow as Row
 from .access import allow, current_staff
+from .previews import Shown
 
 blueprint = Blueprint("approvals", __name__, url_prefix="/approvals")
+blueprint.add_app_template_global(Shown, "as_shown")
 _staff = allow(StaffRole.APPROVER, StaffRole.AUDITOR)
 
 PAGE_SIZE = 50
@@ -48,7 +47,9 @@ def index() -> str:
 def history() -> ResponseReturnValue:
     rows, problem = [], None
     try:
-        rows = current_gateway().confirmations.find(*_history_conditions(), limit=PAGE_SIZE + 1)
+        state, cursor = request.args.get("state", ""), request.args.get("cursor", "")
+        ledger = current_gateway().confirmations
+        rows = ledger.find(*_history_conditions(), limit=PAGE_SIZE + 1, state=state, cursor=cursor)
     except ToolboothError as error:
         problem = error.message
     page = render_template(
@@ -115,17 +116,12 @@ def _decide(confirmation_id: str, verb: str, act: Callable[[str], Row]) -> Respo
 def _page(confirmation_id: str, form: ReasonForm, problem: str | None = None) -> str:
     gateway = current_gateway()
     row = gateway.confirmations.get(confirmation_id)
-    outcome = stored_outcome(gateway.store, row)
     return render_template(
         "approvals/show.html",
         row=row,
         form=form,
         problem=problem,
-        preview=gateway.confirmations.content(row).preview,
         bar=bar_to_approving(row, current_staff().name),
-        obstacle=obstacle(gateway, row) if row.state in (State.PENDING, State.APPROVED) else None,
-        failure=outcome if isinstance(outcome, ToolboothError) else None,
-        answer=None if isinstance(outcome, ToolboothError) else outcome,
         recent=_recent_calls(row),
         snapshot=gateway.snapshot(),
     )
@@ -141,16 +137,10 @@ def _queue(state: State) -> list[Row]:
 def _history_conditions() -> list[ColumnElement[bool]]:
     wanted = Filter.parse({name: request.args.get(name) for name in _FILTERS})
     conditions = [~awaiting_staff(), *wanted.conditions(Row.__table__, on_sqlite=False)]
-    if state := request.args.get("state", "").strip().lower():
-        if state not in list(State):
-            raise ToolboothError(f"The state must be one of {', '.join(State)}.")
-        conditions.append(Row.state == state)
     if wanted.since:
         conditions.append(Row.created_at >= wanted.since)
     if wanted.until:
         conditions.append(Row.created_at < wanted.until)
-    if cursor := request.args.get("cursor"):
-        conditions.append(Row.created_at < current_gateway().confirmations.get(cursor).created_at)
     return conditions
 
 

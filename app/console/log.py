@@ -2,24 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 from flask import Blueprint, Response, render_template, request, stream_template
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
 
 from ..audit import search, verify
-from ..audit.entry import Kind, Outcome
+from ..audit.entry import PREVIEW, Kind, Outcome
 from ..audit.export import MEDIA_TYPES, export
 from ..audit.filters import NAMES, Filter
 from ..audit.rows import Record
-from ..audit.summaries import PREVIEW
 from ..errors import ToolboothError
 from ..front import current_gateway
-from ..gateway.confirmations.preview import View
-from ..gateway.redaction import personal_fields
+from ..gateway.confirmations.preview import Preview
 from ..identity.staff import StaffRole
 from .access import allow, current_staff
+from .previews import Shown
 
 blueprint = Blueprint("log", __name__, url_prefix="/log")
 
@@ -118,23 +116,11 @@ def _story(chosen: Record) -> list[Record]:
     return sorted({each.id: each for each in entries}.values(), key=lambda each: each.id)
 
 
-def _preview(story: list[Record]) -> View | None:
-    """What the approver saw. It may hold personal fields, which these pages must mask as the log does."""
-    gateway = current_gateway()
+def _preview(story: list[Record]) -> Preview | None:
     held = next((each.detail["confirmation"] for each in story if "confirmation" in each.detail), "")
     try:
-        preview = gateway.confirmations.content(gateway.confirmations.get(str(held))).preview
+        return Shown(current_gateway().confirmations.get(str(held)), in_log=True).preview()
     except ToolboothError as error:
         if error.code == "not_found":
             return None
         raise
-    sources = gateway.snapshot().policy.sources.values()
-    patterns = [pattern for source in sources for pattern in source.personal_fields]
-    personal = personal_fields(*patterns)
-    changes = []
-    for change in preview.staff.changes:
-        before, after = (
-            personal.masked({change.field: side})[change.field] for side in (change.before, change.after)
-        )
-        changes.append(replace(change, before=before, after=after))
-    return View("" if patterns else preview.staff.summary, changes)  # A sentence cannot be masked by field.

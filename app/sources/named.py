@@ -42,7 +42,8 @@ def real_arguments(tool: Definition, arguments: Arguments) -> Arguments:
 
 
 def shown_arguments(tool: Definition, arguments: Arguments) -> Arguments:
-    return real_arguments(tool, mask_secrets(arguments, tool.schema))
+    masked: Arguments = mask_secrets(real_arguments(tool, mask_secrets(arguments, tool.schema)))
+    return masked  # Twice, since only one of an argument's two names may say that it is a secret.
 
 
 def reader_of(origin: str, schema: Schema, schemas: Callable[[str], Schema | None]) -> dict[str, Any] | None:
@@ -60,10 +61,13 @@ def reader_of(origin: str, schema: Schema, schemas: Callable[[str], Schema | Non
 def plan_of(tool: Definition, arguments: Arguments, request: str) -> Plan:
     reader = tool.binding.get("reader")
     if not reader or tool.method is Method.CREATE or not all(key in arguments for key in reader["keys"]):
-        return Plan(request, arguments)
+        reader = {"keys": (), "origin": None}
+    fields, masked = (
+        real_arguments(tool, {key: value for key, value in each.items() if key not in reader["keys"]})
+        for each in (arguments, mask_secrets(arguments, tool.schema))
+    )
     target = {key: arguments[key] for key in reader["keys"]}
-    fields = {key: value for key, value in arguments.items() if key not in target}
-    return Plan(request, fields, target, read_with=reader["origin"])
+    return Plan(request, fields, masked, target, read_with=reader["origin"])
 
 
 def call_text(what: str, tool: Definition, arguments: Arguments) -> str:

@@ -86,6 +86,34 @@ def test_nobody_is_offered_their_own_write_and_an_auditor_only_reads(shop, appro
 
 
 @pytest.mark.parametrize(
+    "answer",
+    [(400, {"message": "1999-12-31 is wrong"}), {"note": "Born 1999-12-31"}],
+    ids=["error", "answer"],
+)
+def test_an_auditor_sees_no_personal_field_on_any_of_the_pages(shop, approver, auditor, answer):
+    shop.set_source(personal_fields=["birth_date", "name"])
+    shop.upstream.answers["PATCH /customers/17"] = answer
+    held = shop.bot.hold(UPDATE, id=17, birth_date="1999-12-31", credit=250)
+    shown = auditor.get("/approvals").text
+    approver.submit(at(held, "approve"))
+    shop.bot.run(held)
+    shown += auditor.get("/approvals/history").text + auditor.get(at(held)).text
+    assert "credit changed 100 250" in text_of(auditor.get(at(held)))
+    for personal in ("1980-02-03", "1999-12-31", "Acme"):
+        assert personal not in shown
+        assert personal in approver.get(at(held)).text
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_a_secret_that_the_upstream_repeats_is_not_shown(shop, approver, status):
+    shop.upstream.answers["POST /mail"] = (status, {"message": "Used marker-0123"})
+    held = shop.bot.hold("shop.mail.send", to="a@b.c", api_key="marker-0123")
+    approver.submit(at(held, "approve"))
+    shop.bot.run(held)
+    assert "Used [masked]" in approver.get(at(held)).text
+
+
+@pytest.mark.parametrize(
     ("change", "words"),
     [
         (lambda shop: shop.apply(paused=True), "Everything is paused"),

@@ -87,13 +87,20 @@ class Confirmations:
             return row
         raise not_found()
 
-    def find(self, *conditions: ColumnElement[bool], limit: int = 50) -> list[Row]:
-        """Newest first."""
+    def find(
+        self, *conditions: ColumnElement[bool], limit: int = 50, state: str = "", cursor: str = ""
+    ) -> list[Row]:
+        """Newest first, and older than the confirmation whose id is `cursor`."""
+        query = select(Row).where(*conditions).order_by(Row.created_at.desc()).limit(limit)
+        if state := state.strip().lower():
+            if state not in list(State):
+                raise ToolboothError(f"state must be one of {', '.join(State)}.")
+            query = query.where(Row.state == state)
+        if cursor:
+            query = query.where(Row.created_at < self.get(cursor).created_at)
         self.sweep()
         with self._store.read() as session:
-            return list(
-                session.scalars(select(Row).where(*conditions).order_by(Row.created_at.desc()).limit(limit))
-            )
+            return list(session.scalars(query))
 
     def waiting(self) -> int:
         with self._store.read() as session:

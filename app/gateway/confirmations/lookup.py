@@ -8,15 +8,17 @@ from ...audit.entry import Outcome
 from ...errors import ToolboothError
 from ...policy.decision import Decision, decide
 from ...policy.explain import judge
+from ...policy.rules import requirements
 from ...policy.tool import Tool
 from ...sources.base import Answer, Plan
+from ...sources.scrubbing import scrubbed
 from ...tools.definition import Arguments
 from ...tools.methods import Method
 from ...tools.sensitive import mask_secrets
 from ..admission import Visit
 from ..call import Call
-from ..redaction import personal_fields, scrubbed
-from .preview import Preview, Record, View, seen_digest, unwrapped, view
+from ..redaction import WITHHELD, masked_texts, personal_fields
+from .preview import Preview, Record, View, seen_digest, unseen, unwrapped, view
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,13 @@ def make_preview(call: Call, tool: Tool, arguments: Arguments) -> Preview:
             notice = f"The current record could not be read, so its values are not shown. {error.message}"
     elif tool.method in (Method.UPDATE, Method.DELETE):
         notice = "No tool reads this record, so its current values are not shown."
+    masked = mask_secrets(arguments, tool.definition.schema)
+    notice = scrubbed(notice, masked_texts(arguments, masked))
     return Preview(
         staff=view(tool, plan, arguments, reading.record if reading else None),
         request=plan.request,
-        target=mask_secrets(plan.target, tool.definition.schema),
-        notice=notice,
+        target={name: masked[name] for name in plan.target},
+        notice=f"{notice} {unseen(arguments, masked)}".strip(),
         plan=replace(plan, request=""),
         read_with=reader.name if reader else None,
         answer=reading.answer if reading else None,
@@ -52,39 +56,31 @@ def make_preview(call: Call, tool: Tool, arguments: Arguments) -> Preview:
 
 def agent_view(visit: Visit, tool: Tool, arguments: Arguments, preview: Preview) -> View:
     """With the record's values, less personal fields, only if the agent could read them itself."""
-    plan = preview.plan
     if not _may_read(visit, tool, preview):
-        return view(tool, replace(plan, summary=None, fields=_sent(plan, arguments)), arguments, None)
-    answer = personal_fields(*tool.settings.personal_fields).removed(preview.answer)
-    return view(tool, plan, arguments, unwrapped(answer, tool, plan))
-
-
-def _sent(plan: Plan, arguments: Arguments) -> dict[str, Any]:
-    """A tool's own preview may have put values that it looked up among the fields."""
-    given = list(arguments.values())
-    given += [item for value in given if isinstance(value, dict) for item in value.values()]
-    encoded = set(map(jsontext.canonical, given))
-    return {name: value for name, value in plan.fields.items() if jsontext.canonical(value) in encoded}
+        return view(tool, replace(preview.plan, summary=None, told={}), arguments, None)
+    personal = personal_fields(*tool.settings.personal_fields)
+    summary = personal.removed_from_text(preview.plan.summary or "").removesuffix(WITHHELD)
+    plan = replace(preview.plan, summary=summary, told=personal.removed(preview.plan.told))
+    return view(tool, plan, arguments, unwrapped(personal.removed(preview.answer), tool, plan))
 
 
 def plan_write(call: Call, tool: Tool, arguments: Arguments) -> tuple[Plan, Tool | None]:
-    """The plan, and the tool that reads the record with the plan's target as its arguments."""
+    """The plan, and the tool that reads the record."""
     snapshot = call.visit.snapshot
     with call.visit.live.lines[tool.source] as source:
         plan = source.plan(tool.invoked, arguments, call.context(tool))
-        plan = replace(plan, request=scrubbed(plan.request, source.secrets()))
+        request, summary, told = scrubbed([plan.request, plan.summary, plan.told], source.secrets())
+    plan = replace(plan, request=request, summary=summary, told=told)
     reader = None
     if tool.config.read_with:
         reader = snapshot.tools.get(tool.config.read_with)
-        if (
-            reader and not plan.target
-        ):  # The source cannot tell which arguments name the record. The reader can.
-            target = _reading_arguments(reader, arguments)
-            plan = replace(
-                plan,
-                target=target,
-                fields={key: plan.fields[key] for key in plan.fields if key not in target},
+        if reader and not plan.target:
+            # The source cannot tell which arguments name the record. The reader can.
+            target = _declared(reader, arguments)
+            fields, options = (
+                {key: each[key] for key in each if key not in target} for each in (plan.fields, plan.options)
             )
+            plan = replace(plan, target=target, fields=fields, options=options)
     elif tool.method in (Method.UPDATE, Method.DELETE):
         definition = snapshot.discoveries[tool.source].by_origin.get(plan.read_with or "")
         reader = snapshot.tools.get(definition.name) if definition else None
@@ -98,13 +94,13 @@ def plan_write(call: Call, tool: Tool, arguments: Arguments) -> tuple[Plan, Tool
     return plan, reader if safe else None
 
 
-def _reading_arguments(reader: Tool, target: Arguments) -> Arguments:
+def _declared(reader: Tool, arguments: Arguments) -> Arguments:
     declared = reader.definition.schema.get("properties", {})
-    return {key: value for key, value in target.items() if key in declared}
+    return {key: value for key, value in arguments.items() if key in declared}
 
 
 def read_record(write: Call, tool: Tool, plan: Plan, reader: Tool) -> Reading:
-    arguments = _reading_arguments(reader, plan.target)
+    arguments = _declared(reader, plan.target | plan.options)
     call = Call(write.visit, reader.name, arguments, write.id)
     try:
         answer = call.read(reader, reader.checked(arguments))
@@ -127,12 +123,15 @@ def _value(answer: Answer) -> Any:
 
 
 def _may_read(visit: Visit, tool: Tool, preview: Preview) -> bool:
-    snapshot, caller = visit.snapshot, visit.caller
+    snapshot, caller, plan = visit.snapshot, visit.caller, preview.plan
     if preview.read_with is None:  # A tool's own preview may quote the record, with no reader to ask about.
-        reads = (each for each in visit.usable().tools if each.method.is_read)
-        return any((each.source, each.resource) == (tool.source, tool.resource) for each in reads)
+        role, own = snapshot.role(caller.role).config, (tool.source, tool.resource)
+        return bool(plan.summary or plan.told) and any(
+            each.method.is_read and (each.source, each.resource) == own and not requirements(role, each)
+            for each in visit.usable().tools
+        )
     reader = snapshot.tools.get(preview.read_with)
     if reader is None or not decide(snapshot, caller, reader).allowed:
         return False
-    verdict = judge(snapshot, caller, reader, _reading_arguments(reader, preview.plan.target))
+    verdict = judge(snapshot, caller, reader, _declared(reader, plan.target | plan.options))
     return not isinstance(verdict, Decision)

@@ -18,8 +18,9 @@ RECORD_CHANGED = "The record has changed since the preview was made."
 def store_outcome(
     store: Store, confirmation_id: str, session: Session, outcome: Result | ToolboothError
 ) -> None:
-    """Also over `unknown`, since a worker that was taken for dead knows best."""
+    """Also over `unknown` or what staff settled, since a worker that was taken for dead knows best."""
     row = session.get_one(Row, confirmation_id)
+    row.closed_by = None
     kept: dict[str, object]
     if isinstance(outcome, Result):
         row.state, row.note = State.DONE, ""

@@ -20,6 +20,7 @@ from ..policy.rules import requirements, wording
 from ..policy.snapshot import Snapshot
 from ..policy.tool import Tool
 from ..tools.formats import FORMATS, shape
+from ..tools.portable import refit
 from ..tools.search import selected_categories
 
 OUR_FORMAT = "toolbooth"
@@ -109,6 +110,8 @@ def describe(tool: Tool, role: Role, format: str = OUR_FORMAT) -> dict[str, Any]
     if bounds := [f"{path} {wording(test)}" for path, test in requirements(role, tool) if test != "any"]:
         description = f"{description}\n\nAllowed only when {'; '.join(bounds)}.".strip()
         _publish_bounds(schema, role, tool)
+    if bounds or tool.config.description or tool.config.params:
+        description, schema = refit(description, schema)
     if format != OUR_FORMAT:
         return shape(
             format, wire_name=tool.wire_name, description=description, method=tool.method, schema=schema

@@ -25,6 +25,8 @@ Errors = Iterator[ValidationError]
 
 _DECIMALS = Context(prec=1000, traps=[])
 MOST_FAULTS = 10
+_ONLY_A_TYPE = {"type", "format", "title", "description", "default"}
+_SURELY = {"integer": int, "number": int, "string": str, "boolean": bool}
 _NOUNS = {"integer": "an integer", "array": "an array", "object": "an object", "null": "null"}
 _WANTS = {
     "minLength": "must have at least {} characters",
@@ -36,7 +38,6 @@ _WANTS = {
     "contains": "must contain an item like {}",
     "minContains": "must contain at least {} matching items",
     "maxContains": "must contain at most {} matching items",
-    "dependentRequired": "must have the fields that go together: {}",
     "not": "must not match {}",
     "unevaluatedItems": "must have no further items",
 }
@@ -189,10 +190,21 @@ def _required(_: Any, names: list[str], value: Any, schema: Schema) -> list[Vali
     )
 
 
+def _dependent_required(_: Any, needs: dict[str, list[str]], value: Any, schema: Schema) -> Errors:
+    if isinstance(value, dict):
+        missing = {name: given for given in needs if given in value for name in needs[given]}
+        for name in (name for name in missing if name not in value):
+            yield _say(f"is required along with `{missing[name]}`", name)
+
+
 def _items(_: Any, item: Any, value: Any, schema: Schema) -> Errors | None:
     if not isinstance(value, list):
         return None
-    return _within(((index, item) for index in range(len(schema.get("prefixItems", ())), len(value))), value)
+    places: Iterable[int] = range(len(schema.get("prefixItems", ())), len(value))
+    if isinstance(item, dict) and item.keys() <= _ONLY_A_TYPE:  # Long arrays mostly hold such plain values.
+        fitting = [_SURELY.get(kind) for kind in types_of(item)]
+        places = (index for index in places if type(value[index]) not in fitting)
+    return _within(((index, item) for index in places), value)
 
 
 def _identity(value: Any) -> Hashable:
@@ -254,6 +266,7 @@ _Validator = validators.extend(  # type: ignore[no-untyped-call]
         "unevaluatedProperties": _unevaluated_properties,
         "propertyNames": _property_names,
         "required": _required,
+        "dependentRequired": _dependent_required,
         "items": _items,
         "uniqueItems": _unique_items,
         "enum": _enum,

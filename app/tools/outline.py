@@ -19,6 +19,7 @@ _KEYWORDS = {
 }
 _KINDS = {str: "string", bool: "boolean", int: "integer", list: "array", dict: "object", type(None): "null"}
 _IMPLIED = {"properties": "object", "additionalProperties": "object", "items": "array"}
+_REQUIRED_LEVELS = 5
 _UNIONS = ("anyOf", "oneOf")
 # Strict clients object to `{}` and to an array without items, so "anything" is spelled out. The
 # spelling has to end somewhere, and does so with a bound that every value meets.
@@ -99,6 +100,7 @@ class Outliner:
         }
         options = [option for option in options if option is not False]
         if options and all(isinstance(option, dict) and "const" in option for option in options):
+            options = [each for each in options if each["const"] in (_choices(shared) or [each["const"]])]
             outline = self._outline(shared | {"enum": [option["const"] for option in options]}, place)
             labels = ((each["const"], each.get("title") or each.get("description")) for each in options)
             legend = ", ".join(f"{value}: {label}" for value, label in labels if label)
@@ -121,8 +123,13 @@ class Outliner:
         elif kind == "object" and not repeated and place.level < self.detail.depth:
             outline |= self._fields(schema, _Place(place.level + 1, place.above))
         elif kind == "object" and schema.get("properties"):
-            fields = dict.fromkeys([*schema.get("required", ()), *schema["properties"]])
-            outline["description"] = f"Fields: {', '.join(fields)}"
+            needed = schema.get("required", ())
+            outline["description"] = f"Fields: {', '.join(dict.fromkeys([*needed, *schema['properties']]))}"
+            # Folded, it still shows what no call can do without.
+            if self.detail.constraints and place.level < self.detail.depth + _REQUIRED_LEVELS:
+                fields = {name: each for name, each in schema["properties"].items() if name in needed}
+                within = _Place(place.level + 1, place.above)
+                outline |= self._fields({"properties": fields, "required": needed}, within)
         return outline
 
     def _fields(self, schema: Schema, place: _Place) -> Schema:

@@ -11,6 +11,7 @@ from .schemas import Defs, is_closed, merged, shorten, with_note
 
 # For the schema and the description together. The rest of 16 KB is for names, hints and the policy's texts.
 MAX_SIZE = 14_000
+_MAX_WITH_POLICY = 15_000
 
 _BRIEF = Detail(depth=1, text=40, inner_text=0, choices=12)
 _DETAILS = (
@@ -44,14 +45,30 @@ def publish(schema: Schema, room: int = MAX_SIZE) -> bytes:
     return b'{"type":"object","properties":{}}'
 
 
+def refit(description: str, published: Schema) -> tuple[str, Schema]:
+    """Folded further, if what the policy adds has made the two too large."""
+    if len(jsontext.dumps([description, published])) <= _MAX_WITH_POLICY:
+        return description, published
+    while len(jsontext.dumps(description)) > MAX_SIZE * 3 // 4:
+        description = shorten(description, len(description) * 4 // 5)
+    notes = {key: published[key] for key in published.keys() & {"description"}}
+    room = MAX_SIZE - len(jsontext.dumps([description, notes]))
+    return description, notes | jsontext.loads(publish(published, room))
+
+
 def _arguments(root: Schema) -> list[str]:
     return [name for name, each in root.get("properties", {}).items() if each is not False]
 
 
 def _attempt(root: Schema, defs: Defs, shown: list[str], detail: Detail, room: int) -> bytes | None:
     outliner = Outliner(defs, detail, room)
+    # The constraints of a few required arguments outlast those of hundreds of optional ones.
+    kept = () if detail.constraints or not detail.depth else root.get("required", ())
+    brief = Outliner(defs, _BRIEF, room)
     try:
-        properties = {name: outliner.argument(root["properties"][name]) for name in shown}
+        properties = {
+            name: (brief if name in kept else outliner).argument(root["properties"][name]) for name in shown
+        }
     except NoRoomError:
         return None
     schema: Schema = {"type": "object", "properties": properties}
@@ -59,6 +76,11 @@ def _attempt(root: Schema, defs: Defs, shown: list[str], detail: Detail, room: i
         schema["required"] = required
     if needs := _alternatives(root, defs):
         schema = with_note(schema, shorten(f"Give {needs}.", 300))
+    for needed in dict.fromkeys(map(tuple, root.get("dependentRequired", {}).values())):
+        given = [name for name, each in root["dependentRequired"].items() if tuple(each) == needed]
+        if len(schema.get("description", "")) < 300 and (given := [n for n in given if (n,) != needed]):
+            note = f"Give {' and '.join(needed)} along with any of: {', '.join(given)}."
+            schema = with_note(schema, shorten(note, 300))
     if hidden := [name for name in _arguments(root) if name not in properties]:
         schema = with_note(schema, shorten(f"Also takes: {', '.join(hidden)}", room // 8))
     schema["additionalProperties"] = bool(hidden) or not is_closed(root)

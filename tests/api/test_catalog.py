@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.portability import portability_faults
 from tests.support.shop import READS, WRITES, refusal
 
 ORDERS = ["shop.orders.get", "shop.orders.list", "shop.orders.update"]
@@ -144,3 +145,15 @@ def test_a_roles_catalog_is_for_staff_and_for_its_own_agents(shop, staff_api):
         == refusal(staff_api("approver").get("/roles/other/catalog"))
         == (403, "forbidden")
     )
+
+
+def test_the_policys_texts_do_not_push_a_tool_past_16_kb(shop):
+    texts = {
+        "description": "語" * 2000,
+        "params": dict.fromkeys(["name", "credit", "birth_date"], "語" * 2000),
+    }
+    shop.apply(tools={"shop.customers.update": {"enabled": True, **texts}})
+    tool = listing(shop.bot, "shop.customers.update")
+    assert portability_faults(tool) == []
+    assert tool["description"].endswith(texts["description"]) and tool["inputSchema"]["required"] == ["id"]
+    assert tool["inputSchema"]["properties"]["credit"]["description"].startswith("語語")

@@ -89,3 +89,23 @@ def test_arguments_that_cannot_be_shown_stay_callable():
 def test_the_portability_check_finds_faults():
     schema = taking(**{"a-b": True, "c": {"type": "array", "x-a": 1}, "d": {"$ref": "#"}}) | {"anyOf": [TEXT]}
     assert len(portability_faults({"name": "a.b", "description": None, "inputSchema": schema})) == 8
+
+
+def test_a_folded_object_still_shows_what_it_requires():
+    schema = taking(name=TEXT, note=TEXT) | {"required": ["name"]}
+    for _ in range(7):
+        schema = taking(inner=schema, note=TEXT) | {"required": ["inner"]}
+    shown = published(schema)
+    for _ in range(7):
+        shown = shown["properties"]["inner"]
+    assert (shown["properties"], shown["required"]) == ({"name": TEXT}, ["name"])
+
+
+def test_an_enum_narrows_the_union_of_constants_beside_it():
+    kind = {"enum": [3], "allOf": [{"oneOf": [{"const": 1}, {"const": 3}]}]}
+    assert published(taking(kind=kind))["properties"]["kind"]["enum"] == [3]
+
+
+def test_arguments_that_go_together_are_said_to():
+    schema = taking(a=TEXT, b=TEXT) | {"dependentRequired": {"a": ["a"], "b": ["a"]}}
+    assert published(schema)["description"] == "Give a along with any of: b."

@@ -103,3 +103,14 @@ def test_verdicts_agree_with_jsonschema_and_quote_no_value(schema, value):
     message = refusal(taking(a=schema), {"a": value})
     assert (message is None) == Draft202012Validator(schema).is_valid(value)
     assert "hunter2" not in (message or "")
+
+
+def test_an_argument_that_another_needs_is_named():
+    schema = taking(a={}, b={}) | {"dependentRequired": {"b": ["a"]}}
+    assert refusal(schema, {"b": 1}) == "Invalid arguments: `a` is required along with `b`."
+
+
+@pytest.mark.parametrize("odd", [True, 1.5, "1", None])
+def test_one_odd_item_among_plain_ones_is_found(odd):
+    schema = taking(a={"type": "array", "items": {"type": "integer"}})
+    assert "`a[2]` must be an integer" in refusal(schema, {"a": [1, 2.0, odd]})

@@ -9,6 +9,7 @@ from ...tools.methods import Method
 from ...tools.names import JOINING_WORDS, singular, words
 from ...tools.verbs import caution_for, first_verb
 from ...tools.vocabulary import ALSO_NOUNS, VERBS
+from .answers import Secrets, is_array
 from .description import mapping, text
 from .operations import Operation
 
@@ -38,6 +39,7 @@ class Namer:
     """Sees all the operations first, since what they all share says nothing about any one."""
 
     def __init__(self, operations: Sequence[Operation]) -> None:
+        self._secrets = Secrets()
         self._scopes: list[tuple[str, ...]] = []
         while scope := _scope([self._steps(operation) for operation in operations]):
             self._scopes.append(scope)
@@ -59,6 +61,8 @@ class Namer:
             method, doubt = _judge_path(operation, steps)
         action = action or (said if first_verb(said) else _from_path(operation, steps, resource, method))
         caution = caution_for(method, *resource, *action, operation.path) or doubt
+        if not caution and (field := self._secrets.field_in(operation)):
+            caution = f"It may reveal secrets: its answer has the field “{field}”."
         return Naming("_".join(resource), "_".join(action), method, caution)
 
     def _steps(self, operation: Operation) -> list[str]:
@@ -162,7 +166,7 @@ def _kind_of_read(operation: Operation, steps: list[str], verb: str | None) -> M
         return Method.GET
     said = _own_words(operation)
     many = _is_plural(steps[-1]) and not (verb and len(said) > 1 and not _is_plural(said[-1]))
-    return Method.LIST if operation.answers_with_array or many else Method.GET
+    return Method.LIST if is_array(operation) or many else Method.GET
 
 
 def _judge_id(operation: Operation, steps: list[str], said: Words) -> tuple[Method, str]:

@@ -76,15 +76,6 @@ class Operation:
                 return url
         return ""
 
-    @property
-    def answers_with_array(self) -> bool:
-        follow = self.description.follow
-        with suppress(ToolboothError):  # Answers are passed on unchecked, so a fault here costs only a hint.
-            response = follow(mapping(self.node.get("responses")).get("200"))
-            media = [response, *mapping(response.get("content")).values()]
-            return any("array" in listed(follow(mapping(each).get("schema")).get("type")) for each in media)
-        return False
-
     def parameters(self) -> list[Node]:
         """As OpenAPI 3 writes them, with one for every name in the path."""
         found: dict[tuple[str, str], Node] = {}

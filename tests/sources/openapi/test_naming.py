@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.openapi import fields
+
 
 @pytest.mark.parametrize(
     ("origin", "tag", "identifier", "name", "method", "enabled"),
@@ -75,3 +77,26 @@ def test_a_get_that_answers_with_an_array_is_a_list(described):
     answers = {"200": {"content": {"application/json": {"schema": {"type": "array"}}}}}
     api = described({"GET /timeline": {"operationId": "getTimeline", "responses": answers}})
     assert api.tools["GET /timeline"].method == "list"
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "enabled"),
+    [
+        ("auth_token", {}, False),
+        ("privateKey", {}, False),
+        ("auth_token", {"writeOnly": True}, True),
+        ("has_secret", {"type": "boolean"}, True),
+        ("next_page_token", {}, True),
+        ("temp_clone_token", {}, True),
+    ],
+)
+def test_a_read_that_answers_with_a_secret_starts_off(described, name, more, enabled):
+    record = fields(**{name: {"type": "string"} | more})
+    many = {"type": "array", "items": record}
+    api = described(
+        {
+            f"GET /{path}": {"responses": {"200": {"content": {"application/json": {"schema": schema}}}}}
+            for path, schema in {"one": record, "many": many, "page": fields(results=many)}.items()
+        }
+    )
+    assert [name not in tool.caution for tool in api.tools.values()] == [enabled] * 3

@@ -4,9 +4,13 @@ from functools import cache
 
 import pytest
 
+from tests.support.examples import example
 from tests.support.portability import portability_faults
 from tests.support.programs import need_folder
+from tests.support.sources import AGENT
+from toolbooth.policy.document import ToolConfig
 from toolbooth.policy.sources import OpenApiConfig
+from toolbooth.policy.tool import Tool
 from toolbooth.settings import Settings
 from toolbooth.sources.openapi import OpenApiSource
 from toolbooth.tools.names import assign_names
@@ -49,6 +53,19 @@ def test_every_operation_becomes_a_portable_tool(source):
         assert tool.caution or tool.origin.startswith(("GET ", "HEAD "))
 
 
+@pytest.mark.parametrize("source", DESCRIPTIONS)
+def test_what_a_model_is_told_is_enough_to_call_every_tool(source, opened, upstream):
+    running = opened(source, kind="openapi", spec="unread.json", base_url=upstream.url).source
+    for definition in tools_of(source).values():
+        tool = Tool(definition, source, running.config, ToolConfig())
+        verb, path = definition.origin.split(" ")
+        for whole in (False, True):
+            running.invoke(definition, tool.checked(example(tool.input_schema(), whole=whole)), AGENT)
+            received = upstream.received.pop()
+            assert received.method == verb
+            assert re.fullmatch("[^/]+".join(map(re.escape, re.split(r"\{.*?\}", path))), received.path)
+
+
 def test_few_wire_names_need_a_hash():
     names = [tool.wire_name for source in DESCRIPTIONS for tool in tools_of(source).values()]
     assert sum(bool(re.search("_[0-9a-f]{4}$", name)) for name in names) < len(names) / 10
@@ -68,6 +85,12 @@ def test_few_wire_names_need_a_hash():
         ("k8s.pods.watch_pod_list", "list", False),
         ("k8s.secrets.read", "get", False),
         ("keycloak.clients.get_client_secret", "get", False),
+        ("keycloak.clients.get", "list", False),
+        ("twilio.account.list", "list", False),
+        ("discord.webhooks.get", "get", False),
+        ("docker.swarm.inspect", "get", False),
+        ("k8s.serviceaccounts.list", "list", True),
+        ("uspto.metadata.list_data_sets", "list", True),
         ("docker.container.attach_websocket", "action", False),
         ("netbox.extras.export_templates_list", "list", True),
         ("prometheus.labels.post", "action", False),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from .methods import Method
 from .names import JOINING_WORDS, singular, words
-from .vocabulary import ALSO_NOUNS, VERBS
+from .vocabulary import ALSO_NOUNS, THINGS, VERBS
 
 _SECRETS = re.compile(
     r"(?:secret|token|pass(?:word|wd|phrase|code)|credential|keystore|kubeconfig"
@@ -47,7 +47,7 @@ def method_of(name: str) -> Method:
         return Method.ACTION
     if VERBS[verb].is_read:
         # In `shuffle_list` the verb is one that we do not know. In `orders_list` the first word is a thing.
-        things = {singular(word) for word in words(owner)}
+        things = THINGS | {singular(word) for word in words(owner)}
         doubtful = [
             word for word in said[: said.index(verb)] if singular(word) == word and word not in things
         ]

@@ -33,3 +33,10 @@ _NOUN_TEXT = """
     upload view vote
 """
 ALSO_NOUNS = frozenset(_NOUN_TEXT.split())  # Words that name a thing as often as they give an order.
+
+_THING_TEXT = """
+    account address article category client comment company contact contract customer department document
+    employee event expense file group invoice issue item lead member message note order page payment person
+    product project record repo report role subscription supplier task team ticket user vendor warehouse
+"""
+THINGS = frozenset(_THING_TEXT.split())  # Before `list` or `info`, these are no verb that we do not know.

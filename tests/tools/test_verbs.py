@@ -7,7 +7,7 @@ from toolbooth.tools.verbs import caution_for, method_of
 @pytest.mark.parametrize(
     ("method", "names"),
     [
-        ("list", "crm.invoices.index crm.list_runs crm.orders_list git.git_list_branches"),
+        ("list", "crm.invoices.index crm.list_runs crm.orders_list crm.customer_list git.git_list_branches"),
         ("get", "customers.get crm.getUpdateStatus crm.customer_get git.get_diff_or_patch"),
         ("search", "crm.find_customer customers.search crm.customer_search"),
         ("create", "crm.add_note crm.get_or_create_user crm.repo_fork_create"),

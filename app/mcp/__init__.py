@@ -18,10 +18,11 @@ from ..front import (
     traceparent,
 )
 from ..gateway.admission import Visit, admit
+from ..gateway.gateway import Gateway
 from ..policy.fields import origin_of
 from ..settings import Settings
 from .methods import answer
-from .protocol import INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR, Message, RpcError, read_message
+from .protocol import INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR, Message, RpcError, is_batch, read_message
 
 _ACCOUNT = "toolbooth/account-id"
 _AS_IN_A_HEADER = re.compile("[ -~]{1,200}")
@@ -38,19 +39,30 @@ def endpoint() -> Response:
         _check_origin(request.environ.get("HTTP_ORIGIN"), gateway.settings)
         visit = admit(gateway, claim_of(request.environ, "mcp"))
         body = json_body(request, gateway.settings)
-        message = read_message(body, request.environ)
-        if message is None:
-            return Response(status=202)
-        result = answer(_with_meta(visit, message), message)
-        return json_response({"jsonrpc": "2.0", "id": message.id, "result": result})
+        reply: Any
+        if is_batch(body, request.environ):
+            reply = [each for one in body if (each := _reply_in_batch(gateway, one, request.environ))]
+        else:
+            reply = _reply(visit, body, request.environ)
+        return json_response(reply) if reply else Response(status=202)
     except RpcError as error:
-        return _failure(body, error)
+        return json_response(_failure(body, error), error.status)
     except ToolboothError as error:
-        # The rest of JSON-RPC's codes are for applications, so these carry the HTTP status as theirs.
-        code = {400: PARSE_ERROR, 403: INVALID_REQUEST}.get(error.status, error.status)
-        return _failure(
-            body, RpcError(code, error.message, error.status, {"code": error.code}), error_headers(error)
-        )
+        return json_response(_failure(body, error), error.status, error_headers(error))
+
+
+def _reply(visit: Visit, body: Any, environ: dict[str, Any]) -> dict[str, Any] | None:
+    if (message := read_message(body, environ)) is None:
+        return None
+    return {"jsonrpc": "2.0", "id": message.id, "result": answer(_with_meta(visit, message), message)}
+
+
+def _reply_in_batch(gateway: Gateway, body: Any, environ: dict[str, Any]) -> dict[str, Any] | None:
+    """Each is admitted as if it came alone, so it inherits no account and outlives no revocation."""
+    try:
+        return _reply(admit(gateway, claim_of(environ, "mcp")), body, environ)
+    except (RpcError, ToolboothError) as error:
+        return _failure(body, error)
 
 
 def _check_origin(origin: str | None, settings: Settings) -> None:
@@ -78,9 +90,12 @@ def _with_meta(visit: Visit, message: Message) -> Visit:
     return admit(visit.gateway, claim)
 
 
-def _failure(body: Any, error: RpcError, headers: dict[str, str] | None = None) -> Response:
+def _failure(body: Any, error: RpcError | ToolboothError) -> dict[str, Any]:
+    if isinstance(error, ToolboothError):
+        # The rest of JSON-RPC's codes are for applications, so these carry the HTTP status as theirs.
+        code = {400: PARSE_ERROR, 403: INVALID_REQUEST}.get(error.status, error.status)
+        error = RpcError(code, error.message, data={"code": error.code})
     given = body.get("id") if isinstance(body, dict) else None
     described = {"code": error.code, "message": error.message} | ({"data": error.data} if error.data else {})
     # Unlike plain JSON-RPC, MCP has no null id.
-    reply = {"jsonrpc": "2.0", "error": described} | ({"id": given} if type(given) in (str, int) else {})
-    return json_response(reply, error.status, headers)
+    return {"jsonrpc": "2.0", "error": described} | ({"id": given} if type(given) in (str, int) else {})

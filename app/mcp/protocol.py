@@ -8,6 +8,7 @@ from typing import Any
 STATELESS = "2026-07-28"
 HANDSHAKES = ("2025-11-25", "2025-06-18", "2025-03-26")
 VERSIONS = (STATELESS, *HANDSHAKES)
+MAX_BATCH = 10  # All their answers are held at once, and each may be as large as an upstream's.
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -44,6 +45,15 @@ class Message:
     def can_show_forms(self) -> bool:
         elicitation = self.meta[_CAPABILITIES].get("elicitation") if self.stateless else None
         return isinstance(elicitation, dict) and ("form" in elicitation or not elicitation)
+
+
+def is_batch(body: Any, environ: dict[str, Any]) -> bool:
+    """Only the oldest revision has batches."""
+    if not isinstance(body, list) or environ.get("HTTP_MCP_PROTOCOL_VERSION") not in (None, HANDSHAKES[-1]):
+        return False
+    if not 0 < len(body) <= MAX_BATCH:
+        raise RpcError(INVALID_REQUEST, f"A batch must hold 1 to {MAX_BATCH} messages.", 400)
+    return True
 
 
 def read_message(body: Any, environ: dict[str, Any]) -> Message | None:

@@ -304,7 +304,7 @@ def test_a_client_without_forms_is_told_to_ask_its_user(shop, era, capabilities)
         (b'"\xff"', -32700),
         (b'{"jsonrpc": "2.0", "id": "\\ud800", "method": "ping"}', -32700),
         (b"", -32600),
-        (b'[{"jsonrpc": "2.0", "id": 1, "method": "ping"}]', -32600),
+        (b"[]", -32600),
         (b'{"jsonrpc": "2.0", "id": null, "method": "ping"}', -32600),
         (b'{"jsonrpc": "2.0", "id": true, "method": "ping"}', -32600),
     ],
@@ -370,3 +370,20 @@ def test_an_upstreams_result_is_put_so_that_older_clients_can_read_it(shop, upst
     new, old, oldest = (result(call(shop.bot, "files_find", era)) for era in (NEW, OLD, "2025-03-26"))
     assert (new["structuredContent"], old["structuredContent"]) == ([1, 2], {"result": [1, 2]})
     assert new["content"] == old["content"] == [link] == [json.loads(oldest["content"][0]["text"])]
+
+
+def test_the_oldest_revision_may_send_a_batch_whose_calls_are_decided_one_by_one(shop, upstream):
+    shop.set_role(denied_tools=["shop.orders.list"])
+    note = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+    calls = [
+        {"jsonrpc": "2.0", "id": name, "method": "tools/call", "params": {"name": name}}
+        for name in ("shop.orders.list", "shop.customers.list")
+    ]
+    refused, ran, odd = shop.bot.post("/mcp", [note, *calls, 7]).json
+    assert (refused["id"], refused["error"]["code"], odd["error"]["code"]) == (calls[0]["id"], -32602, -32600)
+    assert ran["result"]["structuredContent"] == {"ok": True}
+    assert [entry["outcome"] for entry in shop.log(kind="call")] == ["refused", "ok"]
+    assert shop.bot.post("/mcp", [note]).status_code == 202
+    assert error(shop.bot.post("/mcp", calls * 6)) == (400, -32600)
+    assert error(shop.bot.post("/mcp", calls, headers={"MCP-Protocol-Version": OLD})) == (400, -32600)
+    assert [request.path for request in upstream.received] == ["/customers"]

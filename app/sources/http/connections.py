@@ -10,9 +10,11 @@ import socket
 import ssl
 import zlib
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from ipaddress import ip_address
 from time import monotonic
 from urllib.parse import urlsplit
 
@@ -116,7 +118,7 @@ class Pool:
 
     def _connect(self, deadline: float) -> "_Connection":
         try:
-            *others, last = resolve(*self._address)
+            *others, last = self._resolve(deadline)
             for address in others:
                 with suppress(urllib3.exceptions.ConnectTimeoutError):  # Which covers a refusal too.
                     return self._open(address, _left(deadline) / 2)
@@ -129,6 +131,16 @@ class Pool:
                 ) from None
             why = getattr(cause, "verify_message", None) or getattr(cause, "strerror", None) or cause
             raise ToolboothError(f"{self.name} could not be reached: {why}", "upstream_error") from None
+
+    def _resolve(self, deadline: float) -> list[str]:
+        with suppress(ValueError):
+            ip_address(self._address[0])
+            return resolve(*self._address)
+        lookups = ThreadPoolExecutor(1)  # The system's resolver takes no timeout.
+        try:
+            return lookups.submit(resolve, *self._address).result(_left(deadline))
+        finally:
+            lookups.shutdown(wait=False)
 
     def _open(self, address: str, seconds: float) -> "_Connection":
         host, port = self._address
@@ -253,8 +265,10 @@ class _Answer:
             self.complete, self.reusable = True, self.parser.should_keep_alive()
 
     def reply(self) -> Reply:
-        body = bytes(self._body)
-        if body and "gzip" in self._headers.get("content-encoding", "").lower():
+        body, coding = bytes(self._body), self._headers.get("content-encoding", "").lower()
+        if body and coding in ("deflate", "br", "zstd", "compress"):
+            raise ValueError("Only gzip was asked for.")
+        if body and "gzip" in coding:
             body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(self._size + 1)
             if len(body) > self._size:
                 raise _TooLarge

@@ -145,7 +145,7 @@ class TestPython:
             class SetCreditTool(Tool):
                 permission = None
                 def preview(self, api_key):
-                    return {"summary": f"From 100 with {api_key}", "was": 100, "email": "a@b.c", "via": api_key}
+                    return {"summary": f"From 100 with {api_key}", "was": 100, "email": "a@b.c", "k": api_key}
                 def call(self, credit: int, api_key: str): ...
         """
         write_files(shop.folder, {"x.py": code})

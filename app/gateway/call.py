@@ -17,10 +17,11 @@ from ..policy.explain import judge
 from ..policy.sources import SourceConfig
 from ..policy.tool import Tool
 from ..sources.base import Answer, Context, Source
+from ..sources.scrubbing import scrubbed
 from ..tools.definition import Arguments
 from ..tools.sensitive import mask_secrets
 from .admission import Visit
-from .redaction import OUR_TOKEN, cleaned_error, masked_texts, personal_fields, scrubbed, scrubbed_answer
+from .redaction import OUR_TOKEN, cleaned_error, masked_texts, personal_fields, scrubbed_answer
 
 logger = logging.getLogger(__name__)
 _FAILURES = ("upstream_error", "upstream_timeout", "tool_error")
@@ -193,6 +194,5 @@ class Call:
         return scrubbed(personal_fields(*patterns).masked(mask_secrets(self.arguments, schema)), self._tokens)
 
 
-def _secrets(source: Source[SourceConfig], context: Context) -> list[str]:
-    own = context.user_credential
-    return [*source.secrets(), *((own, own.rpartition(" ")[2]) if own else ())]
+def _secrets(source: Source[SourceConfig], context: Context) -> frozenset[str]:
+    return source.secrets() | context.secrets()

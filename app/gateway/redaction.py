@@ -1,16 +1,18 @@
 """Taking personal fields and credentials out of what leaves the gateway."""
 
-import base64
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from .. import jsontext
 from ..errors import ToolboothError
 from ..policy.patterns import first_match
 from ..sources.base import Answer
+from ..sources.scrubbing import scrubbed, scrubbed_bytes
 from ..tools.sensitive import MASK
 
 OUR_TOKEN = re.compile(r"tbs?_[A-Za-z0-9]{48}")
@@ -18,7 +20,10 @@ _LONGEST_EXPLANATION = 2000
 _SHORTEST_QUOTE = 4
 WITHHELD = "[Withheld: this text is not JSON, so a personal field in it cannot be removed.]"
 # A word where XML, CSV, YAML or a form would put the name of a field.
-_FIELD_LIKE = re.compile(r"<(?:\w+:)?([\w.-]+)|(?<![\w.-])([\w.-]++)[\"']?\s?[:=]")
+_FIELD_LIKE = re.compile(
+    r"""<(?:\w+:)?([\w.-]+) | (?<![\w.-])([\w.-]++)\\*["']?\s?[:=] | ["']([^"'\\\n]++)\\*["']\s*+:""",
+    re.VERBOSE,
+)
 
 
 class PersonalFields:
@@ -32,60 +37,77 @@ class PersonalFields:
         self._names = lru_cache(4096)(lambda key: first_match(self._patterns, key) is not None)
 
     def removed(self, value: Any) -> Any:
-        return self._rewrite(value, "", masking=False) if self._patterns else value
+        return self._rewrite(value, "") if self._patterns else value
 
     def masked(self, value: Any) -> Any:
         return self._rewrite(value, "", masking=True) if self._patterns else value
 
-    def _rewrite(self, value: Any, path: str, *, masking: bool) -> Any:
+    def removed_from_text(self, text: str) -> str:
+        """For a whole answer that is text. What cannot be taken apart is withheld if it names a field."""
+        return self._rewrite_text(text, "", masking=False, strict=True) if self._patterns else text
+
+    def removed_from(self, answer: Answer) -> Answer:
+        if not self._patterns:
+            return answer
+        if answer.kind == "binary":
+            value = _within_base64(answer.value, self._removed_from_bytes)
+        elif answer.kind == "mcp":
+            value = {"content": [self._removed_from_block(block) for block in answer.value["content"]]}
+            if "structuredContent" in answer.value:  # Servers repeat their text in it.
+                strict = any(block.get("text") == WITHHELD for block in value["content"])
+                value["structuredContent"] = self._rewrite(
+                    answer.value["structuredContent"], "", strict=strict
+                )
+        else:
+            value = self._rewrite(answer.value, "", strict=isinstance(answer.value, str))
+        return replace(answer, value=value)
+
+    def _rewrite(self, value: Any, path: str, *, masking: bool = False, strict: bool = False) -> Any:
+        if isinstance(value, str):
+            return self._rewrite_text(value, path, masking=masking, strict=strict)
         if isinstance(value, list):
-            return [self._rewrite(item, path, masking=masking) for item in value]
-        if isinstance(value, str) and (inner := _embedded_json(value)) is not None:
-            rewritten = self._rewrite(inner, path, masking=masking)
-            return value if rewritten == inner else jsontext.dumps(rewritten).decode()
+            return [self._rewrite(item, path, masking=masking, strict=strict) for item in value]
         if not isinstance(value, dict):
             return value
         kept = {}
         for key, item in value.items():
             place = f"{path}.{key}" if self._dotted else ""
             if not (self._names(key) or (place and first_match(self._dotted, place))):
-                kept[key] = self._rewrite(item, place, masking=masking)
+                kept[key] = self._rewrite(item, place, masking=masking, strict=strict)
             elif masking:
                 kept[key] = MASK
         return kept
 
-    def removed_from_text(self, text: str) -> str:
-        """For a whole answer that is text. What cannot be taken apart is withheld if it names a field."""
-        if not self._patterns or _embedded_json(text) is not None:
-            return str(self.removed(text))
-        words = {word for pair in _FIELD_LIKE.findall(text) for word in pair if word}
+    def _rewrite_text(self, text: str, path: str, *, masking: bool, strict: bool) -> str:
+        if not (documents := _documents(text)):
+            return WITHHELD if strict and self._named_in(text) else text
+        rewritten = self._rewrite(documents, path, masking=masking)
+        return text if rewritten == documents else b"\n".join(map(jsontext.dumps, rewritten)).decode()
+
+    def _named_in(self, text: str) -> bool:
+        words = {word for found in _FIELD_LIKE.findall(text) for word in found if word}
         if len(columns := re.split(r"[,;\t]", text.partition("\n")[0])) > 1:
             words.update(column.strip(" \"'\r\ufeff") for column in columns)
         last_parts = [pattern.rpartition(".")[2] for pattern in self._patterns]
-        return WITHHELD if any(first_match(last_parts, word) for word in words) else text
+        return any(first_match(last_parts, word) for word in words)
 
-    def removed_from(self, answer: Answer) -> Answer:
-        if not self._patterns or answer.kind == "binary":
-            return answer
-        if answer.kind == "json":
-            return replace(answer, value=self.removed(answer.value))
-        if answer.kind == "text":
-            return replace(answer, value=self.removed_from_text(answer.value))
-        value = answer.value | {
-            "content": [self._removed_from_block(block) for block in answer.value["content"]]
-        }
-        if "structuredContent" in value:
-            value["structuredContent"] = self.removed(value["structuredContent"])
-        return replace(answer, value=value)
+    def _removed_from_bytes(self, data: bytes) -> bytes:
+        """Text is text under any content type. Images and archives hold a NUL, and pass whole."""
+        if b"\0" in data:
+            return data
+        cleaned = self.removed_from_text(text := data.decode("utf-8-sig", "replace"))
+        return data if cleaned == text else cleaned.encode()
 
     def _removed_from_block(self, block: dict[str, Any]) -> dict[str, Any]:
         """The keys of an MCP block are the protocol's, and stay even if a personal field is called `name`."""
         rewrites: dict[str, Callable[[Any], Any]] = {
             "text": self.removed_from_text,
-            "resource": self._removed_from_block,
             "_meta": self.removed,
+            "resource": lambda resource: self._removed_from_block(
+                _within_base64(resource, self._removed_from_bytes)
+            ),
         }
-        return {key: rewrites[key](item) if key in rewrites else item for key, item in block.items()}
+        return {key: rewrites[key](item) if item and key in rewrites else item for key, item in block.items()}
 
 
 @lru_cache(256)
@@ -93,45 +115,14 @@ def personal_fields(*patterns: str) -> PersonalFields:
     return PersonalFields(patterns)
 
 
-def _embedded_json(text: str) -> Any:
-    if not text.lstrip().startswith(("{", "[")):
-        return None
-    try:
-        return jsontext.loads(text, exact=True)
-    except ToolboothError:
-        return None
-
-
-@lru_cache(256)
-def _spellings(secret: str) -> tuple[str, ...]:
-    """As itself, and as it stands in JSON that is in turn inside a string."""
-    escaped = jsontext.dumps(secret)[1:-1].decode()
-    return tuple({secret, escaped, escaped.replace("/", "\\/")})
-
-
-def scrubbed(value: Any, secrets: Collection[str]) -> Any:
-    """With every secret masked, in keys and numbers too. The same object if it holds none."""
-    if not secrets:
-        return value
-    encoded = jsontext.dumps(value)
-    found = [
-        each for secret in secrets for each in _spellings(secret) if jsontext.dumps(each)[1:-1] in encoded
-    ]
-    return (
-        _replace(value, re.compile("|".join(map(re.escape, sorted(found, key=len, reverse=True)))))
-        if found
-        else value
-    )
-
-
-def _replace(value: Any, secret: re.Pattern[str]) -> Any:
-    if isinstance(value, dict):
-        return {_replace(key, secret): _replace(item, secret) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_replace(item, secret) for item in value]
-    if isinstance(value, str):
-        return secret.sub(MASK, value)
-    return MASK if secret.fullmatch(str(value)) else value
+def _documents(text: str) -> list[Any]:
+    """What a text holds if it is JSON, or JSON on every line."""
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(ToolboothError):
+            return [jsontext.loads(text, exact=True)]
+        with suppress(ToolboothError):
+            return [jsontext.loads(line, exact=True) for line in text.split("\n") if line.strip()]
+    return []
 
 
 def masked_texts(original: Any, masked: Any) -> set[str]:
@@ -147,22 +138,19 @@ def _texts(value: Any) -> set[str]:
 
 def scrubbed_answer(answer: Answer, secrets: Collection[str]) -> Answer:
     value = scrubbed(answer.value, secrets)
-    if secrets and answer.kind == "binary":
-        value = _scrubbed_base64(value, secrets)
-    elif secrets and answer.kind == "mcp":
-        value = value | {"content": [_scrubbed_base64(block, secrets) for block in value["content"]]}
+    if secrets and answer.kind in ("binary", "mcp"):
+        clean = partial(_within_base64, rewrite=partial(scrubbed_bytes, secrets=secrets))
+        value = value | {"content": [*map(clean, value["content"])]} if answer.kind == "mcp" else clean(value)
     return answer if value is answer.value else replace(answer, value=value)
 
 
-def _scrubbed_base64(holder: dict[str, Any], secrets: Collection[str]) -> dict[str, Any]:
-    if isinstance(holder.get("resource"), dict):
-        return holder | {"resource": _scrubbed_base64(holder["resource"], secrets)}
+def _within_base64(holder: dict[str, Any], rewrite: Callable[[bytes], bytes]) -> dict[str, Any]:
+    if holder.get("resource"):
+        holder = holder | {"resource": _within_base64(holder["resource"], rewrite)}
     for key in holder.keys() & {"data", "blob"}:
-        clean = data = base64.b64decode(holder[key] + "==")
-        for secret in secrets:
-            clean = clean.replace(secret.encode(), MASK.encode())
-        if clean != data:
-            holder = holder | {key: base64.b64encode(clean).decode()}
+        with suppress(ValueError):  # What is not base64 is no file to anyone.
+            if (clean := rewrite(data := b64decode((holder[key] or "") + "=="))) != data:
+                holder = holder | {key: b64encode(clean).decode()}
     return holder
 
 

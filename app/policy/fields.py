@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -118,5 +119,6 @@ Location = Annotated[
 Rate = Annotated[str, AfterValidator(_rate)]
 Words = Annotated[list[str], _text_or_list(_words), _LISTED]
 Patterns = Annotated[list[str], _text_or_list(parse_patterns), _LISTED]
+FieldPatterns = Annotated[list[str], _text_or_list(partial(parse_patterns, with_spaces=True)), _LISTED]
 Restriction = Annotated[list[Method], _text_or_list(parse_restriction), _LISTED]
 MethodWord = Annotated[Method, BeforeValidator(parse_method)]

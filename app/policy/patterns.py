@@ -5,10 +5,12 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
 
-def parse_patterns(given: str | Iterable[str]) -> list[str]:
+def parse_patterns(given: str | Iterable[str], *, with_spaces: bool = False) -> list[str]:
     """Patterns as people paste them: by line or comma, with quotes, bullets and stray spaces."""
     texts = [given] if isinstance(given, str) else given
-    words = (word for text in texts for word in re.split(r"[\s,;\"'`“”‘’\[\]\ufeff\u200b]+", text))
+    gap = r"\r\n\t" if with_spaces else r"\s"  # A field, unlike a tool, may be called `Date of birth`.
+    pieces = (piece for text in texts for piece in re.split(rf"[{gap},;\"'`“”‘’\[\]\ufeff\u200b]+", text))
+    words = (piece.strip().removeprefix("- ").removeprefix("• ").strip() for piece in pieces)
     unique: dict[str, str] = {}
     for word in words:
         if word not in ("", "-", "•"):

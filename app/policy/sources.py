@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from .fields import HeaderName, Location, Patterns, Restriction, Strict, Url, Words, is_url
+from .fields import FieldPatterns, HeaderName, Location, Restriction, Strict, Url, Words, is_url
 
 UPLOAD = "upload:"  # Followed by the digest of a description that was uploaded in the console.
 CREDENTIALS = ("headers", "query", "basic_auth", "oauth_client")
@@ -30,7 +30,7 @@ class SourceConfig(Strict):
     methods: Restriction | None = None
     page_limit: int = Field(default=25, gt=0)
     timeout: float | None = Field(default=None, gt=0, le=3600)
-    personal_fields: Patterns = []
+    personal_fields: FieldPatterns = []
     categories: dict[str, Words] = {}
     rights: Literal["inferred", "downstream"] = "inferred"
     prefix: bool = True

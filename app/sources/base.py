@@ -1,13 +1,14 @@
 """What the gateway asks of every kind of source."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from ..policy.sources import SourceConfig
 from ..settings import Settings
 from ..tools.definition import Arguments, Definition
+from .scrubbing import spellings
 
 ConfigT = TypeVar("ConfigT", bound=SourceConfig, covariant=True)
 
@@ -25,6 +26,9 @@ class Context:
     traceparent: str | None = None
     user_credential: str | None = field(default=None, repr=False)  # Sent instead of the shared credentials.
     if_match: str | None = None
+
+    def secrets(self) -> frozenset[str]:
+        return spellings(self.user_credential) if self.user_credential else frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +53,13 @@ class Plan:
 
     request: str  # The exact request as text, with credentials and secret arguments masked.
     fields: dict[str, Any]  # The values written, under the names that the record gives them.
-    target: Arguments = field(default_factory=dict)  # The other arguments, which say where to write.
+    masked: dict[str, Any]  # The same fields, made from the arguments with their secrets masked.
+    target: Arguments = field(default_factory=dict)  # The arguments that name the record.
+    options: Arguments = field(default_factory=dict)  # All other arguments, such as `?force=true`.
     replaces: bool = False  # Whether fields left out of the request are lost, as in a PUT.
     read_with: str | None = None  # The origin of the tool that reads the same record, given `target`.
     summary: str | None = None  # The tool's own account of the write, if it gives one.
+    told: dict[str, Any] = field(default_factory=dict)  # The fields of that account.
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +71,7 @@ class Found:
     skipped: list[str] = field(default_factory=list)  # One line for each tool left out, with why.
     notes: list[str] = field(default_factory=list)  # Anything else that an admin should know.
     title: str = ""
+    answer_fields: set[str] = field(default_factory=set)  # Names that its answers may hold, at any depth.
 
 
 class Source(ABC, Generic[ConfigT]):
@@ -93,9 +101,9 @@ class Source(ABC, Generic[ConfigT]):
     def plan(self, tool: Definition, arguments: Arguments, context: Context) -> Plan:
         """Describe a write. It refuses the same arguments that `invoke` would."""
 
-    def secrets(self) -> Collection[str]:
+    def secrets(self) -> frozenset[str]:
         """Every spelling of this source's credentials that an upstream could echo."""
-        return ()
+        return frozenset()
 
     def close(self) -> None:
         """Release connections and child processes."""

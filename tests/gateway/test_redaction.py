@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolbooth.gateway.changes.files import export_policy
-from toolbooth.gateway.redaction import WITHHELD, personal_fields, scrubbed
+from toolbooth.gateway.redaction import WITHHELD, personal_fields
+from toolbooth.identity.users import set_credential
 from toolbooth.sources.base import Answer
+from toolbooth.sources.scrubbing import scrubbed
 
 SECRET = 'marker/"0123+secret'
 FIELDS = personal_fields("birth_date", "options_*", "owner.name")
@@ -53,11 +55,58 @@ def test_an_mcp_result_loses_personal_fields_but_keeps_its_shape():
         "<a><birth_date>1980</birth_date></a>",
         "Found {'birth_date': 1980}",
         "birth_date: 1980",
+        json.dumps('{"birth_date": 1980}'),
+        'data: {"birth_date"  : 1980}',
     ],
 )
 def test_text_that_holds_a_personal_field_and_cannot_be_taken_apart_is_withheld(text):
     assert FIELDS.removed_from_text(text) == WITHHELD
     assert FIELDS.removed_from_text(other := text.replace("birth_date", "founded")) == other
+
+
+@pytest.mark.parametrize(
+    "label", ["text/html", "application/octet-stream", "application/x-ndjson", "application/json"]
+)
+@pytest.mark.parametrize("count", [1, 2])
+def test_json_loses_personal_fields_under_any_content_type_and_line_by_line(shop, label, count):
+    shop.set_source(personal_fields=["né le"])
+    shop.upstream.answers.clear()
+    line = json.dumps({"id": 1, "né le": 1980}).encode() + b"\r\n"
+    shop.upstream.otherwise = lambda request: (200, line * count, {"Content-Type": label})
+    result = shop.bot.call("shop.orders.list").json["result"]
+    if isinstance(result, dict):
+        result = base64.b64decode(result["data"]).decode() if "data" in result else json.dumps(result)
+    assert [json.loads(each) for each in result.splitlines()] == [{"id": 1}] * count
+
+
+def test_no_other_form_of_an_answer_keeps_a_personal_field():
+    text, blob = "birth_date: 1980", base64.b64encode(b'{"birth_date": 1980}').decode()
+    assert FIELDS.removed_from(Answer(text)).value == WITHHELD
+    content = [
+        {"type": "text", "text": text},
+        {"resource": {"blob": blob}},
+        {"resource": {"blob": "a", "text": None}},
+    ]
+    cleaned = FIELDS.removed_from(Answer({"content": content, "structuredContent": {"result": text}}, "mcp"))
+    assert cleaned.value == {
+        "content": [{"type": "text", "text": WITHHELD}, {"resource": {"blob": "e30="}}, content[2]],
+        "structuredContent": {"result": WITHHELD},
+    }
+
+
+@pytest.mark.parametrize("status", [200, 400])
+@pytest.mark.parametrize("label", ["application/json", "text/plain"])
+def test_a_users_own_credential_is_masked_in_every_spelling(shop, status, label):
+    shop.set_source(user_credential_header="Authorization")
+    shop.apply(users={"u-1": {"permissions": ["*"]}})
+    gateway = shop.gateway
+    set_credential(
+        gateway.store, gateway.log, gateway.snapshot().policy, "u-1", "shop", f"Bearer {SECRET}", "admin"
+    )
+    shop.upstream.answers.clear()
+    shop.upstream.otherwise = lambda request: (status, [SECRET, quote(SECRET)], {"Content-Type": label})
+    said = shop.agent(user="u-1").call("shop.orders.list").text
+    assert said.count("[masked]") == 2 and "marker" not in said + str(shop.log())
 
 
 def test_personal_fields_leave_results_and_errors_and_are_masked_in_the_log(shop):

@@ -1,53 +1,25 @@
-"""A source's credentials: what is sent, and how an upstream might spell it back."""
+"""A source's credentials: what is sent, and what must not come back."""
 
 import re
 import threading
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from collections import deque
 from contextlib import closing, suppress
 from time import monotonic
-from urllib.parse import quote, quote_plus, urlencode, urlsplit
+from urllib.parse import quote_plus, urlencode, urlsplit
 
 from ... import jsontext
 from ...errors import ToolboothError
 from ...policy.sources import HttpConfig, OAuthClient
 from ...settings import Settings
 from ...tools.sensitive import is_plain_setting, is_secret_name
+from ..scrubbing import SHORTEST_UNNAMED_SECRET, spellings
 from .connections import Pool, Reply
 from .messages import base_headers, target_of
-
-# Anything shorter, under a name that does not say it is secret, would be scrubbed from innocent text.
-SHORTEST_UNNAMED_SECRET = 8
 
 
 def basic(username: str, password: str) -> str:
     return "Basic " + b64encode(f"{username}:{password}".encode()).decode()
-
-
-def spellings(value: str) -> set[str]:
-    """A credential whole and by its parts, each also as a URL or JSON text would escape it."""
-    parts = {value, *re.findall(r"=\"?([^\s;,\"]{8,})", value)}
-    if after_scheme := re.fullmatch(r"([A-Za-z][\w-]*) +(\S+)", value):
-        parts.add(after_scheme[2])
-        if after_scheme[1].lower() == "basic":
-            with suppress(ValueError):
-                pair = b64decode(after_scheme[2]).decode()
-                username, _, password = pair.partition(":")
-                # Some APIs take their key as the user name, with no password or a dummy one.
-                parts |= {pair, password if len(password) > 1 else username}
-    escaped = {part: jsontext.dumps(part).decode()[1:-1] for part in parts if part}
-    return {
-        spelling
-        for part, in_json in escaped.items()
-        for spelling in (
-            part,
-            quote(part),
-            quote(part, safe=""),
-            quote_plus(part),
-            in_json,
-            in_json.replace("/", r"\/"),
-        )
-    }
 
 
 class Credentials:

@@ -9,8 +9,8 @@ from urllib.parse import quote, urlsplit
 
 from ... import __version__, jsontext
 from ...errors import ToolboothError, UncertainError
-from ...tools.sensitive import MASK
 from ..base import Answer
+from ..scrubbing import scrubbed
 from .connections import Reply
 
 MAX_EXPLANATION = 1000
@@ -47,12 +47,6 @@ def target_of(path: str, *queries: str) -> str:
     return escape(f"{path or '/'}?{query}" if query else path or "/")
 
 
-def scrub(body: bytes, secrets: Collection[str]) -> bytes:
-    for secret in sorted(secrets, key=len, reverse=True):
-        body = body.replace(secret.encode(), MASK.encode())
-    return body
-
-
 def answer_of(reply: Reply) -> Answer:
     body, status, etag = reply.body, reply.status, reply.headers.get("etag")
     if not body:
@@ -82,7 +76,7 @@ def error_of(reply: Reply, secrets: Collection[str]) -> ToolboothError:
                 details["upstream_body"] = _parse(reply)
     else:
         # Scrubbed first, since a cut through a secret would leave a part that nothing recognises.
-        text = scrub(_text(reply).encode(), secrets)[:MAX_ERROR_BODY].decode(errors="ignore")
+        text = scrubbed(_text(reply), secrets)[:MAX_ERROR_BODY]
         text = " ".join(
             (_MARKUP.sub(" ", text) if "html" in reply.headers.get("content-type", "") else text).split()
         )
@@ -102,6 +96,7 @@ def _parse(reply: Reply) -> Any:
 def _text(reply: Reply) -> str:
     charset = re.search(r"charset=\"?([\w-]+)", reply.headers.get("content-type", "").lower())
     try:
-        return reply.body.decode(charset[1] if charset else "utf-8", "replace").removeprefix("\ufeff")
+        text = reply.body.decode(charset[1] if charset else "utf-8", "replace").removeprefix("\ufeff")
+        return text.encode(errors="replace").decode()  # UTF-7 can give half of a surrogate pair.
     except (LookupError, UnicodeError):
         return reply.body.decode(errors="replace")

@@ -13,9 +13,10 @@ from ...policy.sources import UPLOAD, HttpConfig
 from ...settings import Settings
 from ...tools.sensitive import MASK, is_plain_setting
 from ..base import Answer, Context
+from ..scrubbing import scrubbed
 from .connections import Pool, Reply
-from .credentials import Credentials, plain_settings, spellings
-from .messages import CONTROL, answer_of, base_headers, error_of, escape, scrub, target_of
+from .credentials import Credentials, plain_settings
+from .messages import CONTROL, answer_of, base_headers, error_of, escape, target_of
 
 _NOBODY = Context(agent="")
 _UNTOLD_HEADERS = frozenset({"etag", "set-cookie", "connection", "keep-alive", "transfer-encoding"})
@@ -66,10 +67,8 @@ class Upstream:
             and not context.user_credential
         ):
             reply = self._exchange(server, request, context, deadline)
-        if context.user_credential:
-            reply.body = scrub(reply.body, spellings(context.user_credential))
         if not 200 <= reply.status < 300:
-            raise error_of(reply, self.secrets())
+            raise error_of(reply, self.secrets() | context.secrets())
         if request.method == "HEAD":
             told = {name: value for name, value in reply.headers.items() if name not in _UNTOLD_HEADERS}
             return Answer(told, status=reply.status, etag=reply.headers.get("etag"))
@@ -216,7 +215,7 @@ class Upstream:
         except ValueError:
             raise ToolboothError(f"{shown} is not a valid URL, or redirects to one that is not.") from None
         moved = f" It redirects to {url.partition('?')[0]}." if "location" in reply.headers else ""
-        message = scrub(f"{shown} answered {reply.status}.{moved}".encode(), self.secrets()).decode()
+        message = scrubbed(f"{shown} answered {reply.status}.{moved}", self.secrets())
         raise ToolboothError(message, "upstream_error", upstream_status=reply.status)
 
 

@@ -13,11 +13,12 @@ from ... import jsontext
 from ...errors import ToolboothError, UncertainError
 from ...policy.sources import McpConfig
 from ...tools.definition import Arguments, Definition
+from ...tools.sensitive import field_names
 from ..base import Answer, Context, Found, Plan, Source
 from ..http import Upstream
-from ..http.credentials import spellings
-from ..http.messages import MAX_ERROR_BODY, MAX_EXPLANATION, scrub
+from ..http.messages import MAX_ERROR_BODY, MAX_EXPLANATION
 from ..named import call_text, define_each, plan_of, real_arguments
+from ..scrubbing import scrubbed
 from .child import secrets_of
 from .client import Client
 from .connection import StartError
@@ -45,7 +46,7 @@ class McpSource(Source[McpConfig]):
             ) from None
         for tool in tools:  # Servers put their own settings, such as a database's URL, into descriptions.
             if isinstance(tool, dict) and "description" in tool:
-                tool["description"] = _scrubbed(tool["description"], self.secrets())
+                tool["description"] = scrubbed(tool["description"], self.secrets())
         digest = jsontext.digest(sorted({jsontext.digest(tool) for tool in tools}))
         if digest == unless:
             return None
@@ -53,7 +54,8 @@ class McpSource(Source[McpConfig]):
         definitions, skipped = define_each(
             ((_label(tool), partial(define, tool)) for tool in tools), self.settings
         )
-        return Found(digest, definitions, skipped, notes, client.pool.title)
+        answers = [tool.get("outputSchema") for tool in tools if isinstance(tool, dict)]
+        return Found(digest, definitions, skipped, notes, client.pool.title, field_names(answers))
 
     def invoke(self, tool: Definition, arguments: Arguments, context: Context) -> Answer:
         arguments = real_arguments(tool, arguments)
@@ -69,10 +71,10 @@ class McpSource(Source[McpConfig]):
                 "The MCP server asks for input, which Toolbooth cannot give.", "upstream_error"
             )
         content = result.get("content") or []
-        if not (isinstance(content, list) and all(isinstance(block, dict) for block in content)):
+        if not (isinstance(content, list) and all(map(_is_block, content))):
             raise UncertainError("The MCP server's result is malformed.", "upstream_error")
         if result.get("isError"):
-            raise self._failure([str(block["text"]) for block in content if "text" in block], result)
+            raise self._failure([block["text"] for block in content if block.get("text")], result, context)
         structured = (
             {"structuredContent": given} if (given := result.get("structuredContent")) is not None else {}
         )
@@ -115,18 +117,14 @@ class McpSource(Source[McpConfig]):
         naming = (self.config.user_header, self.config.account_header, self.config.user_credential_header)
         caller = tuple(headers.get(name.lower()) for name in naming if name) or None
         request = replace(request, headers=headers, query=self._upstream.query(context), caller=caller)
-        own = frozenset(spellings(context.user_credential) if context.user_credential else ())
         try:
-            result: dict[str, Any] = _scrubbed(self._client().send(request), own)
+            return self._client().send(request)
         except ToolboothError as error:
             if error.details.get("upstream_status") == 401:
                 self._upstream.was_refused(headers)
-            error.message = scrub(error.message.encode(), own).decode()
-            error.args = (error.message,)
             raise
-        return result
 
-    def _failure(self, texts: list[str], result: dict[str, Any]) -> ToolboothError:
+    def _failure(self, texts: list[str], result: dict[str, Any], context: Context) -> ToolboothError:
         """JSON goes under `upstream_body` alone, where personal fields can be removed from it."""
         bodies, said = [], []
         for text in texts:
@@ -139,7 +137,7 @@ class McpSource(Source[McpConfig]):
                 bodies.append(body)
         body = bodies[0] if len(bodies) == 1 else bodies or result.get("structuredContent")
         # Scrubbed first, since a cut through a secret would leave a part that nothing recognises.
-        message = scrub("\n".join(said).encode(), self.secrets()).decode()[:MAX_EXPLANATION]
+        message = scrubbed("\n".join(said), self.secrets() | context.secrets())[:MAX_EXPLANATION]
         details: dict[str, Any] = {"upstream_body": body} if body else {}
         return ToolboothError(message or "The tool reported an error.", "upstream_error", **details)
 
@@ -148,11 +146,10 @@ def _label(tool: Any) -> str:
     return str(tool.get("name") if isinstance(tool, dict) else tool)[:100]
 
 
-def _scrubbed(value: Any, secrets: frozenset[str]) -> Any:
-    if not secrets:
-        return value
-    if isinstance(value, dict):
-        return {key: _scrubbed(item, secrets) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_scrubbed(item, secrets) for item in value]
-    return scrub(value.encode(), secrets).decode() if isinstance(value, str) else value
+def _is_block(block: Any) -> bool:
+    """Whether the parts that redaction reads have the protocol's types."""
+    return (
+        isinstance(block, dict)
+        and all(isinstance(block.get(key), str | None) for key in ("text", "data", "blob"))
+        and (block.get("resource") is None or _is_block(block["resource"]))
+    )

@@ -26,15 +26,12 @@ from ...errors import ToolboothError
 from ...policy.sources import McpConfig
 from ...settings import Settings
 from ...tools.sensitive import is_plain_setting, is_secret_name
-from ..http.credentials import SHORTEST_UNNAMED_SECRET, spellings
-from ..http.messages import scrub
+from ..scrubbing import SHORTEST_UNNAMED_SECRET, scrubbed, spellings
 from .link import too_large
 
 _GRACE = 1.0  # Seconds to leave after its input closes, and again after SIGTERM.
-_KEPT, _SHOWN = (
-    64 * 1024,
-    500,
-)  # Of standard error. More is kept, so that no secret is cut before it is masked.
+# Of standard error. More is kept than shown, so that no secret is cut before it is masked.
+_KEPT, _SHOWN = 64 * 1024, 500
 _CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.IncompleteRead, OSError)
 
 
@@ -68,7 +65,7 @@ class Child:
                     tasks.cancel_scope.cancel()
 
     def last_words(self) -> str:
-        text = scrub(self._stderr, self._secrets).decode(errors="replace")
+        text = scrubbed(self._stderr.decode(errors="replace"), self._secrets)
         said = " ".join(text.split())[-_SHOWN:]
         ending = "" if self._status is None else f"It exited with status {self._status}."
         return f"{ending} It said: {said}".strip() if said else ending

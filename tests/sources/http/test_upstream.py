@@ -3,7 +3,9 @@ import gzip
 import socket
 import ssl
 import subprocess
+import threading
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from itertools import count
@@ -17,6 +19,7 @@ from toolbooth.errors import ToolboothError, UncertainError
 from toolbooth.policy.sources import OpenApiConfig
 from toolbooth.sources.base import Answer, Context
 from toolbooth.sources.http import Request, Upstream, connections
+from toolbooth.sources.scrubbing import scrubbed
 
 AGENT = Context(agent="helpdesk")
 READ = Request("GET", "/a", is_read=True)
@@ -85,9 +88,9 @@ def test_a_users_credential_replaces_the_shared_ones_and_a_user_without_one_is_r
         query={"key": "shared"},
         user_credential_header="Authorization",
     )
-    upstream.otherwise = lambda request: {"you": request.headers["Authorization"]}
-    answer = client.send(READ, Context("helpdesk", "u-1", user_credential="Bearer own-token"))
-    assert answer.value == {"you": "[masked]"}
+    upstream.otherwise = lambda request: (400, b"You sent own-token")
+    error = failure(client, context=Context("helpdesk", "u-1", user_credential="Bearer own-token"))
+    assert error.message.endswith("You sent [masked]")
     assert failure(client, context=Context("helpdesk", "u-2")).code == "missing_permission"
     (sent,) = upstream.received
     assert (sent.headers["Authorization"], sent.headers["Api-Version"]) == ("Bearer own-token", "2")
@@ -107,11 +110,11 @@ def test_secrets_are_every_spelling_of_a_credential_and_no_plain_setting(connect
         "Bearer a/b+c=",
         "a/b+c=",
         "a%2Fb%2Bc%3D",
-        r"a\/b+c=",
         encoded,
         "open+sesame",
         "0123456789",
     } <= secrets
+    assert scrubbed(r"a\/b+c=", secrets) == "[masked]"
     assert not {"application/json", "ops", "ann", "1", ""} & secrets
 
 
@@ -333,3 +336,21 @@ def test_only_a_description_on_the_upstreams_origin_is_fetched_with_credentials(
         other.stop()
     assert (upstream.received[1].target, upstream.received[1].headers["X-Key"]) == ("/api?key=hush", "hush")
     assert [(request.target, request.headers["X-Key"]) for request in other.received] == [("/", None)]
+
+
+def test_the_timeout_covers_a_resolver_that_hangs(connect, upstream, monkeypatch):
+    answered = threading.Event()
+    monkeypatch.setattr(connections, "resolve", lambda host, port: answered.wait() and ["127.0.0.1"])
+    error = failure(connect(0.05, base_url=f"http://localhost:{upstream.server_port}"), WRITE)
+    answered.set()
+    assert (type(error), error.code, upstream.received) == (ToolboothError, "upstream_timeout", [])
+
+
+def test_an_answer_compressed_in_a_way_not_asked_for_is_not_passed_on_as_text(connect, upstream):
+    upstream.answers["GET /a"] = (200, zlib.compress(b"{}"), {"Content-Encoding": "deflate"})
+    assert failure(connect()).code == "upstream_error"
+
+
+def test_half_a_surrogate_pair_does_not_get_into_a_text_answer(connect, upstream):
+    upstream.answers["GET /a"] = (200, b"a+2AA-", {"Content-Type": "text/plain; charset=utf-7"})
+    assert connect().send(READ, AGENT).value == "a?"

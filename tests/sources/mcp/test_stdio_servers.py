@@ -45,6 +45,13 @@ def test_results_are_passed_on_whole(sample):
     assert error.details == {"upstream_body": {"email": "a@example.com"}} and "example" not in error.message
 
 
+def test_the_fields_of_answers_are_noted(sample, tmp_path):
+    answer = {"type": "object", "properties": {"owner": {"properties": {"email": {}}}}}
+    tool = {"name": "get", "inputSchema": {"type": "object"}, "outputSchema": answer}
+    (tmp_path / "tools.json").write_text(json.dumps({"": {"tools": [tool]}}))
+    assert sample().found.answer_fields == {"owner", "email"}
+
+
 def test_the_child_gets_only_its_own_environment_and_its_output_stays_out_of_ours(
     sample, monkeypatch, capfd, caplog
 ):
@@ -186,3 +193,18 @@ def test_the_official_git_server_reads_and_commits(opened, tmp_path):
     assert "First" in source.plan("git.git_commit", repo_path=repository, message="First").request
     source.call("git.git_commit", repo_path=repository, message="First")
     assert "First" in source.call("git.git_log", repo_path=repository)["content"][0]["text"]
+
+
+@pytest.mark.parametrize("block", [{"text": 1}, {"data": 1}, {"resource": "a"}, {"resource": {"blob": []}}])
+def test_a_block_of_the_wrong_shape_is_the_servers_fault(opened, block):
+    result = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "serverInfo": {"name": "a", "version": "1"},
+    }
+    result |= {"tools": [{"name": "get"}], "content": [block]}
+    program = f"""import json, sys
+for asked in map(json.loads, sys.stdin):
+    if "id" in asked: print(json.dumps(dict(jsonrpc="2.0", id=asked["id"], result={result})), flush=True)"""
+    error = opened("s", kind="mcp", command=[sys.executable, "-c", program]).failure("s.get")
+    assert isinstance(error, UncertainError) and "malformed" in error.message

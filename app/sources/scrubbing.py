@@ -1,0 +1,66 @@
+"""Masking credentials, however an upstream spells them back."""
+
+import re
+from base64 import b64decode
+from collections.abc import Collection
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from .. import jsontext
+from ..tools.sensitive import MASK
+
+# Anything shorter, under a name that does not say it is secret, would be scrubbed from innocent text.
+SHORTEST_UNNAMED_SECRET = 8
+
+
+@lru_cache(1024)
+def spellings(value: str) -> frozenset[str]:
+    """A credential whole and by its parts, each also as a URL would escape it."""
+    parts = {value, *re.findall(r"=\"?([^\s;,\"]{8,})", value)}
+    if after_scheme := re.fullmatch(r"([A-Za-z][\w-]*) +(\S+)", value):
+        parts.add(after_scheme[2])
+        if after_scheme[1].lower() == "basic":
+            with suppress(ValueError):
+                pair = b64decode(after_scheme[2]).decode()
+                username, _, password = pair.partition(":")
+                # Some APIs take their key as the user name, with no password or a dummy one.
+                parts |= {pair, password if len(password) > 1 else username}
+    return frozenset(
+        each for part in parts if part for each in (part, quote(part), quote(part, safe=""), quote_plus(part))
+    )
+
+
+def scrubbed(value: Any, secrets: Collection[str]) -> Any:
+    """A JSON value with every secret masked, in keys and numbers too. The same object if it holds none."""
+    if not secrets:
+        return value
+    encoded = jsontext.dumps(value)
+    found = [text for secret in secrets for text, needle in _needles(secret) if needle in encoded]
+    if not found:
+        return value
+    return _replace(value, re.compile("|".join(map(re.escape, sorted(found, key=len, reverse=True)))))
+
+
+def scrubbed_bytes(data: bytes, secrets: Collection[str]) -> bytes:
+    """Latin-1 gives each byte a character of its own."""
+    text: str = scrubbed(data.decode("latin-1"), [secret.encode().decode("latin-1") for secret in secrets])
+    return text.encode("latin-1")
+
+
+@lru_cache(1024)
+def _needles(secret: str) -> list[tuple[str, bytes]]:
+    """The secret as itself and as JSON text has it, each with the bytes that show it in an encoded value."""
+    escaped = jsontext.dumps(secret)[1:-1].decode()
+    return [(each, jsontext.dumps(each)[1:-1]) for each in {secret, escaped, escaped.replace("/", r"\/")}]
+
+
+def _replace(value: Any, secret: re.Pattern[str]) -> Any:
+    if isinstance(value, dict):
+        return {_replace(key, secret): _replace(item, secret) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_replace(item, secret) for item in value]
+    if isinstance(value, str):
+        return secret.sub(MASK, value)
+    return MASK if secret.fullmatch(str(value)) else value

@@ -17,6 +17,8 @@ class ProtocolError(Exception):
     """A failure that the agent may read, with the JSON-RPC code that it gets over MCP."""
 
     def __init__(self, message: str, code: int = -32603) -> None:
+        if isinstance(message, int):  # Many JSON-RPC libraries put the code first.
+            message, code = str(code), message
         super().__init__(message)
         self.message = message
         self.code = code

@@ -1,7 +1,11 @@
 """Running an administrator's Python code for one call."""
 
+import contextvars
 import inspect
+import os
 from collections.abc import Awaitable, Callable
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any
 
 from pydantic_core import to_json
@@ -15,22 +19,62 @@ from .codebase import Codebase
 from .portal import portal
 
 _FAILED = "The tool failed. The log says why."
+_idle: list[SimpleQueue[Any]] = []  # The inboxes of threads that wait for a job.
+os.register_at_fork(after_in_child=_idle.clear)
 
 
-def run(work: Callable[[], Any], code: Codebase, context: Context, timeout: float, settings: Settings) -> Any:
-    """What `work` returns, as a plain JSON value. Only a coroutine can be stopped at the timeout."""
-    token = CONTEXT.set(context)
+class Runner:
+    """A source's calls. Only a coroutine can be stopped, so a plain function that overruns is left behind."""
+
+    def __init__(self, timeout: float, settings: Settings) -> None:
+        self._timeout, self._settings = timeout, settings
+        self._running: set[object] = set()
+
+    def run(self, work: Callable[[], Any], code: Codebase, context: Context) -> Any:
+        """What `work` returns, as a plain JSON value."""
+        if len(self._running) >= self._settings.max_calls_in_flight:
+            limit = self._settings.limit("max_calls_in_flight")
+            raise ToolboothError(f"The source is at its limit of {limit} unfinished calls.", "unavailable")
+        outcomes: SimpleQueue[Any] = SimpleQueue()
+
+        def job() -> Any:
+            CONTEXT.set(context)
+            try:
+                result = work()
+                if inspect.isawaitable(result):
+                    result = _wait(result, self._timeout)
+                return _plain(result, code, self._settings)
+            except BaseException as error:
+                return _mapped(error, code)
+            finally:
+                self._running.remove(outcomes)
+
+        self._running.add(outcomes)
+        _hand_over(job, outcomes)
+        try:
+            outcome = outcomes.get(timeout=self._timeout)
+        except Empty:
+            outcome = _overdue(self._timeout)
+        if isinstance(outcome, ToolboothError):
+            raise outcome
+        return outcome
+
+
+def _hand_over(job: Callable[[], Any], outcomes: SimpleQueue[Any]) -> None:
+    """To a daemon thread. An executor's threads would let a hung tool keep the process from ending."""
     try:
-        result = work()
-        if inspect.isawaitable(result):
-            result = _wait(result, timeout)
-        return _plain(result, code, settings)
-    except (_Unfinished, KeyboardInterrupt):
-        raise
-    except BaseException as error:
-        raise _mapped(error, code) from None
-    finally:
-        CONTEXT.reset(token)
+        inbox = _idle.pop()
+    except IndexError:
+        Thread(target=_serve, args=[inbox := SimpleQueue()], name="toolbooth-tool", daemon=True).start()
+    inbox.put((job, outcomes))
+
+
+def _serve(inbox: SimpleQueue[Any]) -> None:
+    while True:
+        job, outcomes = inbox.get()
+        outcome = contextvars.Context().run(job)  # Nothing of one caller's is left for the next.
+        _idle.append(inbox)
+        outcomes.put(outcome)
 
 
 def not_loaded(why: str) -> ToolboothError:
@@ -41,8 +85,14 @@ class _Unfinished(UncertainError):
     """The code ran, and its result cannot be had."""
 
 
+def _overdue(timeout: float) -> _Unfinished:
+    return _Unfinished(f"The tool did not finish within {timeout:g} s.", "upstream_timeout")
+
+
 def _mapped(error: BaseException, code: Codebase) -> ToolboothError:
     match error:
+        case _Unfinished():
+            return error
         case InvalidParams():
             return ToolboothError(str(error), "invalid_arguments", rpc_code=error.code)
         case ProtocolError():
@@ -66,7 +116,7 @@ def _wait(awaitable: Awaitable[Any], timeout: float) -> Any:
         result, error = future.result(timeout)
     except TimeoutError:
         future.cancel()
-        raise _Unfinished(f"The tool did not finish within {timeout:g} s.", "upstream_timeout") from None
+        raise _overdue(timeout) from None
     if error:
         raise error
     return result

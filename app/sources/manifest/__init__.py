@@ -1,6 +1,7 @@
 """`module.json` manifests as a source: one file, or a folder of modules."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from ...tools.definition import Arguments, Definition
 from ..base import Answer, Context, Found, Plan, Source
 from ..http import Request, Upstream
 from ..named import call_text, define_each, plan_of, real_arguments, shown_arguments
-from ..running import not_loaded, run
+from ..running import Runner, not_loaded
 from .handlers import Handlers
 from .modules import Module
 
@@ -26,6 +27,7 @@ class ManifestSource(Source[ManifestConfig]):
         self._path = Path(self.config.path).absolute()
         self._handlers = Handlers(self._path)
         self._digest = ""
+        self._runner = Runner(self.timeout, self.settings)
 
     def discover(self, unless: str | None = None) -> Found | None:
         is_local = not (self.config.remote or self.config.path.startswith(UPLOAD))
@@ -56,15 +58,13 @@ class ManifestSource(Source[ManifestConfig]):
     def invoke(self, tool: Definition, arguments: Arguments, context: Context) -> Answer:
         arguments = real_arguments(tool, arguments)
         if self.config.base_url:
-            return self._upstream.send(_request(tool, arguments), context)
+            return _unwrapped(self._upstream.send(_request(tool, arguments), context))
         try:
             code, handler = self._handlers.find(tool)
         except ToolboothError as error:
             raise not_loaded(error.message) from None
-        own = jsontext.loads(
-            jsontext.dumps(arguments)
-        )  # The handler may change it, and the log must not see that.
-        return Answer(run(partial(handler, own), code, context, self.timeout, self.settings))
+        own = jsontext.loads(jsontext.dumps(arguments))  # The log must not see the handler's changes.
+        return Answer(self._runner.run(partial(handler, own), code, context))
 
     def plan(self, tool: Definition, arguments: Arguments, context: Context) -> Plan:
         if self.config.base_url:
@@ -124,3 +124,14 @@ def _request(tool: Definition, arguments: Arguments) -> Request:
     body = jsontext.dumps({"arguments": arguments})
     headers = {"content-type": "application/json"}
     return Request("POST", BRIDGE + tool.origin, headers=headers, body=body, is_read=tool.method.is_read)
+
+
+def _unwrapped(answer: Answer) -> Answer:
+    """The host may be another Toolbooth. Any other host's answer is the result as it stands."""
+    match answer.value:
+        case {"status": "ok", "call_id": _, "result": result, **others} if not others:
+            return replace(answer, value=result)
+        case {"status": "confirmation_required", "confirmation": _} if answer.status == 202:
+            message = "The host has not run the call: it wants a confirmation of its own. Then call again."
+            raise ToolboothError(message, "upstream_error", upstream_status=202, upstream_body=answer.value)
+    return answer

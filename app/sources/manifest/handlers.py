@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from operator import itemgetter
 from os.path import isfile
 from pathlib import Path
 from threading import Lock
@@ -25,11 +26,7 @@ class Handlers:
         self._lock = Lock()
 
     def find(self, tool: Definition) -> tuple[Codebase, Handler]:
-        key = folder, handler, method = (
-            tool.binding["folder"],
-            tool.binding["handler"],
-            tool.binding["method"],
-        )
+        key = folder, handler, method = itemgetter("folder", "handler", "method")(tool.binding)
         with self._lock:
             if key not in self._found:
                 if folder not in self._code:
@@ -51,14 +48,19 @@ class Handlers:
 
 def _load(code: Codebase, handler: str, method: str) -> Handler:
     """`handler` is a file or module, then perhaps an object in it: `api.py`, `api.Orders`, `api:Orders`."""
-    parts = re.findall(r"[^./\\:]+", re.sub(r"\.py(?=:|$)", "", handler))
+    parts = re.findall(r"[^./\\:@]+", re.sub(r"\.py(?=[:@]|$)", "", handler))
     file, names = _split(code.folder, parts)
-    if not file and code.folder.name in parts:  # Spelt from the host's root, as modules.Orders.api is.
-        file, names = _split(code.folder, parts[parts.index(code.folder.name) + 1 :])
+    lowered, home = [part.lower() for part in parts], code.folder.name.lower()
+    if not file and home in lowered:  # Spelt from the host's root, as modules.orders.api is.
+        file, names = _split(code.folder, parts[lowered.index(home) + 1 :])
     if not file:
         raise ToolboothError(f"The handler {handler!r} names no Python file in the manifest's folder.")
+    if not method and len(names) > 1:  # api.Orders.get is called on an instance.
+        method = names.pop()
     with code.loading():
         owner: Any = code.load(file)
+        if not names and not hasattr(owner, method) and hasattr(owner, file.stem):
+            names = [file.stem]  # One class to a file, as in Services/OrderService.
         for name in names:
             owner = getattr(owner, name)
         if not callable(getattr(owner, method) if method else owner):

@@ -14,7 +14,7 @@ from ...tools.definition import Arguments, Definition
 from ..base import Answer, Context, Found, Plan, Source
 from ..codebase import Codebase
 from ..named import call_text, define_each, plan_of, real_arguments
-from ..running import not_loaded, run
+from ..running import Runner, not_loaded
 from .describing import definition_of
 from .finding import Declared, declared_in, files_in
 
@@ -58,6 +58,7 @@ class PythonSource(Source[PythonConfig]):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._lock = Lock()
+        self._runner = Runner(self.timeout, self.settings)
 
     def discover(self, unless: str | None = None) -> Found | None:
         fresh = _Loaded(Path(self.config.path).absolute())
@@ -99,9 +100,7 @@ class PythonSource(Source[PythonConfig]):
             return replace(plan, summary=str(text) if text else None)
         fields = dict(told)
         summary = str(fields.pop("summary")) if "summary" in fields.keys() - arguments.keys() else None
-        # An argument that the preview passes over is still shown, so that nothing is approved unseen.
-        others = {key: value for key, value in arguments.items() if key not in fields}
-        return Plan(plan.request, fields, others, summary=summary)
+        return replace(plan, summary=summary, told=fields)
 
     def close(self) -> None:
         with self._lock:
@@ -127,7 +126,7 @@ class PythonSource(Source[PythonConfig]):
         def converted_work() -> Any:
             return work(declared, declared.signature.convert(real_arguments(tool, arguments)))
 
-        return run(converted_work, loaded.code, context, self.timeout, self.settings)
+        return self._runner.run(converted_work, loaded.code, context)
 
 
 def _taken_by(function: Callable[..., Any], arguments: Arguments) -> Arguments:

@@ -18,8 +18,7 @@ from .signature import summary_of
 
 
 def definition_of(declared: Declared, source: str, others: Mapping[str, Declared]) -> Definition:
-    owner = declared.owner
-    if not (declared.member or callable(getattr(owner, "call", None))):
+    if not (declared.member or callable(declared.attribute("call"))):
         raise ToolboothError("It has no `call` method.")
     if not PLAIN_NAME.fullmatch(declared.name):
         raise ToolboothError("A name is made of ASCII letters, digits, underscores, hyphens and dots.")
@@ -29,8 +28,8 @@ def definition_of(declared: Declared, source: str, others: Mapping[str, Declared
     if not caution and declared.member not in (None, "index", "get"):
         caution = "Of an endpoint's methods, only index and get start enabled."
     schema, renamed = rename_keys(_schema(declared))
-    rights, permission = _rights(owner)
-    categories = getattr(owner, "categories", None) or ()
+    rights, permission = _rights(declared)
+    categories = declared.attribute("categories") or ()
 
     def schema_of(origin: str) -> Schema | None:
         with suppress(Exception):  # A broken tool is reported under its own name.
@@ -48,8 +47,8 @@ def definition_of(declared: Declared, source: str, others: Mapping[str, Declared
         caution=caution,
         rights=rights,
         permission=permission,
-        scope=_scope(owner),
-        superuser_only=bool(getattr(owner, "superuser_only", False)),
+        scope=_scope(declared),
+        superuser_only=bool(declared.attribute("superuser_only")),
         system=bool(_of_tool(declared, "system")) and method.is_read,
         categories=[categories] if isinstance(categories, str) else map(str, categories),
     )
@@ -57,7 +56,7 @@ def definition_of(declared: Declared, source: str, others: Mapping[str, Declared
 
 def _of_tool(declared: Declared, attribute: str) -> Any:
     """An endpoint has no such setting, and may have a method of that name."""
-    return None if declared.member else getattr(declared.owner, attribute, None)
+    return None if declared.member else declared.attribute(attribute)
 
 
 def _docstrings(declared: Declared) -> list[str]:
@@ -67,24 +66,28 @@ def _docstrings(declared: Declared) -> list[str]:
 
 def _schema(declared: Declared) -> Schema:
     signature = declared.signature  # Made in either case, so that a fault in it shows now.
-    given = _of_tool(declared, "input_schema")
-    return signature.schema(*_docstrings(declared)) if given is None else dict(given)
+    if (given := _of_tool(declared, "input_schema")) is None:
+        return signature.schema(*_docstrings(declared))
+    if "properties" in given and (lacking := sorted(signature.required - given["properties"].keys())):
+        raise ToolboothError(f"`call` takes arguments by name, and `input_schema` has no {lacking[0]}.")
+    return dict(given)
 
 
-def _rights(owner: Any) -> tuple[Rights, str | None]:
-    if not hasattr(owner, "permission"):
+def _rights(declared: Declared) -> tuple[Rights, str | None]:
+    permission = declared.attribute("permission", Rights.UNDECLARED)
+    if permission is Rights.UNDECLARED:
         return Rights.UNDECLARED, None
-    if owner.permission is None:
+    if permission is None:
         return Rights.NONE, None
-    if owner.permission == DOWNSTREAM:
+    if permission == DOWNSTREAM:
         return Rights.DOWNSTREAM, None
-    if not isinstance(owner.permission, str) or not owner.permission.strip():
+    if not isinstance(permission, str) or not permission.strip():
         raise ToolboothError("`permission` must be the name of one, DOWNSTREAM or None.")
-    return Rights.EXPLICIT, owner.permission.strip()
+    return Rights.EXPLICIT, permission.strip()
 
 
-def _scope(owner: Any) -> str | None:
-    scope = getattr(owner, "scope", None)
+def _scope(declared: Declared) -> str | None:
+    scope = declared.attribute("scope")
     if not isinstance(scope, str | None):
         raise ToolboothError("`scope` must be the name of one scope.")
     return scope or None

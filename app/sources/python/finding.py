@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -32,10 +33,14 @@ class Declared:
     def label(self) -> str:
         return f"{self.kind.__name__}.{self.member}" if self.member else self.kind.__name__
 
+    def attribute(self, name: str, default: Any = None) -> Any:
+        value = getattr(self.owner, name, default)
+        return getattr(self.owner(), name) if isinstance(value, property | cached_property) else value
+
     @property
     def name(self) -> str:
         suffix = "Endpoint" if self.member else "Tool"
-        own = getattr(self.owner, "name", None) or snake(self.kind.__name__.removesuffix(suffix) or suffix)
+        own = self.attribute("name") or snake(self.kind.__name__.removesuffix(suffix) or suffix)
         return f"{own}.{'list' if self.member == 'index' else self.member}" if self.member else own
 
     def function(self, instance: Any) -> Callable[..., Any]:
@@ -51,7 +56,8 @@ class Declared:
 
     def instance(self, context: Context) -> Any:
         instance: Any = self.owner() if inspect.isclass(self.owner) else copy.copy(self.owner)
-        instance.context = context
+        with suppress(AttributeError):  # An object with slots has `current_context()`.
+            object.__setattr__(instance, "context", context)  # A frozen dataclass takes it too.
         return instance
 
 

@@ -22,6 +22,9 @@ class Signature:
         if any(each.kind is Parameter.POSITIONAL_ONLY for each in parameters):
             raise ToolboothError("Arguments are passed by name, so no parameter can be positional-only.")
         named = [each for each in parameters if each.kind is not Parameter.VAR_POSITIONAL]
+        self.required = {
+            each.name for each in named if each.default is each.empty and each.kind is not each.VAR_KEYWORD
+        }
 
         # pydantic validates a function by calling it. This twin only hands the arguments back.
         def twin(**arguments: Any) -> Arguments:

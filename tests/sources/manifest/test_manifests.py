@@ -70,6 +70,7 @@ def test_a_call_goes_to_the_hosts_bridge(orders, upstream):
         ("api.Orders", "get"),
         ("./lib/api.py:Orders", "get"),
         ("modules.Orders.lib.api.Orders", "get"),
+        ("modules.orders.lib.api.Orders@get", None),
     ],
 )
 def test_a_handler_runs_here_and_learns_the_account(orders, handler, method):
@@ -78,6 +79,21 @@ def test_a_handler_runs_here_and_learns_the_account(orders, handler, method):
         "given": {"id": 1},
         "account": "t1",
     }
+
+
+def test_another_toolbooths_result_is_unwrapped_and_a_write_that_it_holds_is_not_done(orders, upstream):
+    source = orders({"orders.update": {}}, base_url=upstream.url)
+    upstream.otherwise = lambda request: {"status": "ok", "call_id": "1", "result": [1]}
+    assert source.call("orders.update") == [1]
+    upstream.otherwise = lambda request: (202, {"status": "confirmation_required", "confirmation": {}})
+    error = source.failure("orders.update")
+    assert "has not run" in error.message and not isinstance(error, UncertainError)
+
+
+def test_a_class_named_like_its_file_may_be_left_out(orders, tmp_path):
+    write_files(tmp_path, {"Orders/Services/Finder.py": "class Finder:\n def get(self, given): return given"})
+    source = orders({"orders.get": {"handler": r"Modules\Orders\Services\Finder", "method": "get"}})
+    assert source.call("orders.get", id=1) == {"id": 1}
 
 
 def test_a_handlers_exceptions_are_mapped_and_its_changes_stay_its_own(orders):

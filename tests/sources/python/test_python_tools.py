@@ -204,6 +204,38 @@ def test_coroutines_share_a_loop_and_stop_at_the_timeout(crm):
     assert isinstance(error, UncertainError) and error.code == "upstream_timeout"
 
 
+@pytest.mark.settings(max_calls_in_flight=2)
+def test_a_plain_function_is_given_up_at_the_timeout_and_holds_its_place_until_it_ends(crm):
+    source = crm(doing("__import__('time').sleep(5)"), timeout=0.02)
+    errors = [source.failure("crm.get_thing") for _ in range(3)]
+    assert [error.code for error in errors] == ["upstream_timeout", "upstream_timeout", "unavailable"]
+    assert [isinstance(error, UncertainError) for error in errors] == [True, True, False]
+
+
+def test_attributes_may_be_properties_and_objects_frozen(crm):
+    source = crm("""
+        import dataclasses
+        class Computed(Tool):
+            name = property(lambda self: "get_one")
+            system = property(lambda self: False)
+            permission = property(lambda self: "one.view")
+            def call(self): raise ProtocolError(-32042, "Code first")
+        @dataclasses.dataclass(frozen=True)
+        class Frozen:
+            name: str = "get_two"
+            def call(self): return self.context.agent
+        two = Frozen()
+        class GetThree(Tool):
+            input_schema = {"type": "object", "properties": {"q": {"type": "string"}}}
+            def call(self, arguments): pass
+    """)
+    assert (source.tools["crm.get_one"].permission, source.tools["crm.get_one"].system) == ("one.view", False)
+    error = source.failure("crm.get_one")
+    assert (error.message, error.details["rpc_code"]) == ("Code first", -32042)
+    assert source.call("crm.get_two") == "helpdesk"
+    assert "`input_schema` has no arguments" in source.found.skipped[0]
+
+
 @pytest.mark.settings(max_answer_size=100)
 @pytest.mark.parametrize(
     ("result", "cause"), [("object()", "JSON"), ("'x' * 200", "TOOLBOOTH_MAX_ANSWER_SIZE")]
@@ -226,7 +258,7 @@ def test_a_preview_describes_the_write_without_running_it(crm):
     assert plan.summary == "Mail sales as helpdesk"
     assert "sales" in plan.request and "marker" not in plan.request
     plan = source.plan("crm.set_price", cents=150)
-    assert (plan.summary, plan.fields, plan.target) == ("Reprice", {"price": 1.5}, {"cents": 150})
+    assert (plan.summary, plan.told, plan.fields) == ("Reprice", {"price": 1.5}, {"cents": 150})
 
 
 def test_a_broken_tool_is_reported_and_the_rest_carry_on(crm):

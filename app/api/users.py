@@ -34,13 +34,13 @@ def index() -> Response:
     return json_response({"users": [row._asdict() for row in rows[:limit]], "next_cursor": following})
 
 
-@blueprint.get("/<name>")
+@blueprint.get("/<path:name>")
 def show(name: str) -> Response:
     require_staff(StaffRole.AUDITOR)
     return _answer(name)
 
 
-@blueprint.put("/<name>")
+@blueprint.put("/<path:name>")
 def put(name: str) -> Response:
     """Replaces the user whole."""
     staff = require_staff()
@@ -49,7 +49,7 @@ def put(name: str) -> Response:
     return _answer(name)
 
 
-@blueprint.delete("/<name>")
+@blueprint.delete("/<path:name>")
 def delete(name: str) -> Response:
     staff, gateway = require_staff(), current_gateway()
     existing_user(gateway.store, name)
@@ -57,7 +57,7 @@ def delete(name: str) -> Response:
     return Response(status=204)
 
 
-@blueprint.put("/<name>/credentials/<source>")
+@blueprint.put("/<path:name>/credentials/<source>")
 def put_credential(name: str, source: str) -> Response:
     staff, gateway = require_staff(), current_gateway()
     if not isinstance(value := object_body("value").get("value"), str):
@@ -66,7 +66,7 @@ def put_credential(name: str, source: str) -> Response:
     return Response(status=204)
 
 
-@blueprint.delete("/<name>/credentials/<source>")
+@blueprint.delete("/<path:name>/credentials/<source>")
 def delete_credential(name: str, source: str) -> Response:
     staff, gateway = require_staff(), current_gateway()
     set_credential(gateway.store, gateway.log, gateway.snapshot().policy, name, source, None, staff.name)

@@ -11,12 +11,12 @@ from sqlalchemy import func, select
 from wtforms import BooleanField, HiddenField, StringField, TextAreaField
 from wtforms.validators import DataRequired
 
-from .. import jsontext
 from ..audit.rows import clean
 from ..errors import ToolboothError
 from ..front import current_gateway
+from ..gateway.changes.conflicts import Conflict
 from ..identity.staff import StaffRole
-from ..identity.users import existing_user, find_user, set_credential
+from ..identity.users import digest_of, existing_user, find_user, set_credential
 from ..policy import patterns
 from ..policy.caller import User
 from ..policy.tool import Tool
@@ -92,14 +92,17 @@ def edit() -> ResponseReturnValue:
         return _page(user, form)
     form.validate()
     with problems_on(form, ("users", user.name)):
-        if form.seen.data != _digest(user):
+        entry = f"users.{user.name}"
+        fields = {"permissions": form.permissions.data or "", "superuser": form.superuser.data}
+        try:
+            save(new_draft(entries={entry: fields}, seen={entry: form.seen.data or ""}))
+        except Conflict:
+            user = _user()
             form.seen.data, now = _digest(user), ", ".join(user.permissions) or "no permissions"
             raise ToolboothError(
                 f"Someone changed this user meanwhile: they now have {now}, and are "
                 f"{'a' if user.superuser else 'no'} superuser. Nothing was saved. Save again to replace that."
-            )
-        fields = {"permissions": form.permissions.data or "", "superuser": form.superuser.data}
-        save(new_draft(entries={f"users.{user.name}": fields}))
+            ) from None
         return redirect(url_for(".show", name=user.name))
     return _page(user, form), 400
 
@@ -127,7 +130,7 @@ def _user() -> User:
 
 
 def _digest(user: User) -> str:
-    return jsontext.digest([user.permissions, user.superuser])
+    return digest_of({"permissions": user.permissions, "superuser": user.superuser})
 
 
 def _page(user: User, form: UserForm | None = None, **shown: Any) -> str:

@@ -11,7 +11,7 @@ from ..audit.log import Log
 from ..errors import ToolboothError
 from ..policy.caller import User
 from ..policy.document import Policy, UserConfig
-from ..policy.entries import Change
+from ..policy.entries import Change, plain
 from ..store.models.access import Key, UserCredential, UserRow
 from ..store.sql import batches
 from ..store.store import Store
@@ -53,11 +53,17 @@ def load_users(session: Session, names: Iterable[str] | None = None) -> dict[str
 def compare_users(session: Session, users: Mapping[str, UserConfig | None]) -> list[Change]:
     stored = load_users(session, users)
     pairs = ((name, stored.get(name), user) for name, user in users.items())
-    return [
-        Change(f"users.{name}", old and old.plain(), new and new.plain())
-        for name, old, new in pairs
-        if old != new
-    ]
+    return [Change(f"users.{name}", plain(old), plain(new)) for name, old, new in pairs if old != new]
+
+
+def digest_of(fields: Mapping[str, object] | None) -> str:
+    return jsontext.digest(fields and {key: value for key, value in fields.items() if value})
+
+
+def still_current(session: Session, changes: list[Change]) -> bool:
+    """Whether the users are as they were when the changes were worked out."""
+    stored = load_users(session, [change.name for change in changes])
+    return all(change.before == plain(stored.get(change.name)) for change in changes)
 
 
 def save_users(session: Session, log: Log, changes: list[Change], author: str) -> None:

@@ -121,6 +121,7 @@ class PolicyFile(Policy):
     """A Toolbooth policy file, as `toolbooth apply` takes it."""
 
     revision: int | None = Field(default=None, ge=0)
+    users_revision: int | None = Field(default=None, ge=0)
     users: dict[UserName, UserConfig] = {}
 
 

@@ -97,3 +97,11 @@ def test_permissions_are_picked_from_those_that_tools_need(shop, page_as, gatewa
     page.get_by_role("button", name="Save").click()
     page.get_by_text("Saved.", exact=True).wait_for()
     assert find_user(gateway.store, "u-1").permissions == ("shop.orders.view",)
+
+
+def test_the_api_reaches_a_user_with_a_slash_in_the_name(shop, staff_api):
+    shop.set_source(user_credential_header="X-Token")
+    api, path = staff_api("admin"), "/users/sales%2F7"
+    assert api.put(path, {}).json["name"] == "sales/7"
+    assert api.put(f"{path}/credentials/shop", {"value": "own"}).status_code == 204
+    assert api.get(path).json["credentials"] == ["shop"]

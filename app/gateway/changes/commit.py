@@ -11,10 +11,10 @@ from ... import clock
 from ...audit.entry import Entry, Kind, Outcome
 from ...errors import ToolboothError
 from ...identity.keys import revoke_where
-from ...identity.users import forget_credentials, save_users
+from ...identity.users import forget_credentials, save_users, still_current
 from ...policy.entries import split
 from ...store import jobs
-from ...store.discoveries import save_discovery
+from ...store.discoveries import keep_upload, save_discovery
 from ...store.models.access import Key
 from ...store.models.policy import Revision
 from ...store.models.state import Job, State
@@ -38,7 +38,7 @@ def commit(gateway: Gateway, draft: Draft) -> Proposal:
         proposal = prepare(gateway, draft, readings)
         with gateway.store.write() as session:
             state = session.get_one(State, 1)
-            if state.revision == proposal.before.revision:
+            if state.revision == proposal.before.revision and still_current(session, proposal.user_changes):
                 _save(gateway, session, state, proposal)
                 return proposal
     raise ToolboothError(
@@ -67,6 +67,8 @@ def _save_revision(gateway: Gateway, session: Session, proposal: Proposal) -> No
     draft, before, after, changed = proposal.draft, proposal.before, proposal.after, proposal.changed
     for name in proposal.rediscovered:
         save_discovery(session, name, after.discoveries[name])
+    for source in proposal.sources.values():
+        keep_upload(session, source.revealed.location)
     session.add(
         Revision(
             id=after.revision,

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from ...errors import ToolboothError
 from ...store.models.policy import Edit
+from ...store.models.state import State
 from ...store.revisions import revisions_after
 from ...store.sql import LARGEST_INTEGER, batches
 from .draft import Draft, Via
@@ -27,6 +28,9 @@ def check_conflicts(session: Session, draft: Draft, differing: Collection[str]) 
     """`differing` names the entries where the draft would change what is there now."""
     if draft.via is Via.FILE:
         unseen = select(Edit.entry, Edit.author).where(Edit.revision > min(draft.base or -1, LARGEST_INTEGER))
+        if draft.users_base is not None:
+            later = Edit.access > min(draft.users_base, LARGEST_INTEGER)
+            unseen = unseen.where(later | ~Edit.entry.startswith("users."))
         edits = {
             entry: f"{author} in the console or the API"
             for entry, author in session.execute(unseen)
@@ -56,6 +60,6 @@ def mark_edits(session: Session, draft: Draft, changed: Iterable[str], revision:
         session.execute(delete(Edit).where(Edit.entry.in_(entries)))
         if draft.via is not Via.FILE:
             session.execute(
-                insert(Edit),
+                insert(Edit).values(access=session.scalar(select(State.access))),
                 [{"entry": each, "revision": revision, "author": draft.author} for each in entries],
             )

@@ -22,6 +22,7 @@ class Draft:
     author: str
     via: Via
     base: int | None = None  # The revision that its author was looking at.
+    users_base: int | None = None  # Likewise for users, whose edits make no revision: `State.access`.
     comment: str = ""
     # By entry, such as `roles.support`, `users.u-104` or `methods`: its new value, or None to remove it.
     entries: dict[str, Any] = field(default_factory=dict)
@@ -29,7 +30,8 @@ class Draft:
     accept: dict[str, list[str] | None] = field(
         default_factory=dict
     )  # By source: which changes. None is all.
-    seen: dict[str, str] = field(default_factory=dict)  # By source: the description that its author reviewed.
+    # By source or by user's entry: a digest of the description or the user that its author was shown.
+    seen: dict[str, str] = field(default_factory=dict)
     restores: int | None = None  # The revision that it rolls back to.
     environment: Secrets = field(default_factory=dict, repr=False)  # What a file's placeholders stand for.
     force: bool = False  # Whether a file may undo edits that it has not seen.

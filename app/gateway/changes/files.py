@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import yaml
+from sqlalchemy import func, select
 
 from ...documents import line_of, read_document
 from ...errors import ToolboothError
@@ -20,6 +21,7 @@ from ...policy.fields import is_url
 from ...policy.placeholders import placeholders
 from ...policy.problems import InvalidPolicy, validated
 from ...policy.sources import UPLOAD
+from ...store.models.policy import Edit
 from .draft import Draft, Via
 
 if TYPE_CHECKING:
@@ -68,7 +70,7 @@ def _draft(document: Any, folder: Path, author: str, environment: Mapping[str, s
     if isinstance(document, dict):
         document.pop("$schema", None)  # Editors read it.
     given = validated(PolicyFile, document)
-    draft = Draft(author=author, via=Via.FILE, base=given.revision)
+    draft = Draft(author=author, via=Via.FILE, base=given.revision, users_base=given.users_revision)
     draft.entries = dict.fromkeys(document.keys() & SINGLES) | entries_of(given)
     draft.entries |= {f"users.{name}": user for name, user in given.users.items()}
     for name, source in given.sources.items():
@@ -109,8 +111,11 @@ def export_policy(gateway: Gateway) -> str:
     """Entries are in order of name, so that two exports compare well."""
     snapshot = gateway.snapshot()
     with gateway.store.read() as session:
+        # Read before the users, so that the file claims to have seen no edit that it lacks.
+        edited = session.scalar(select(func.max(Edit.access)).where(Edit.revision > snapshot.revision))
         users = {name: user.plain() for name, user in load_users(session).items()}
-    document = {"revision": snapshot.revision} | snapshot.policy.plain() | ({"users": users} if users else {})
+    seen = {"revision": snapshot.revision} | ({"users_revision": edited} if edited else {})
+    document = seen | snapshot.policy.plain() | ({"users": users} if users else {})
     return as_yaml(
         {
             key: dict(sorted(value.items())) if isinstance(value, dict) else value

@@ -7,16 +7,19 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ...errors import ToolboothError
-from ...identity.users import compare_users
+from ...identity.keys import fault_of, keys_of
+from ...identity.users import compare_users, digest_of
 from ...policy import checks
 from ...policy.document import Policy, PolicyFile, UserConfig
 from ...policy.entries import Change, as_document, compare, entries_of, split, with_entries
 from ...policy.problems import InvalidPolicy, Problem, suggestion, validated
 from ...policy.snapshot import Snapshot
 from ...sources.base import Found
+from ...store.models.access import Key
+from ...store.store import Store
 from ...tools.discovery import Discovery
 from ..live import Live
-from .conflicts import check_conflicts
+from .conflicts import Conflict, check_conflicts
 from .credentials import SourceChange, resolve_source
 from .discovering import build_discovery, read_source, shaping
 from .draft import Draft, Via
@@ -54,6 +57,12 @@ class Proposal:
         """The entries of the revision that this would make. With none, it makes no revision."""
         entries = [change.entry for change in self.changes] + [f"sources.{name}" for name in self.new_secrets]
         return [*dict.fromkeys(entries), *(f"{DISCOVERIES}.{name}" for name in self.rediscovered)]
+
+    def revoked_keys(self, store: Store) -> list[Key]:
+        agents = self.before.policy.agents.keys() - self.after.policy.agents.keys()
+        users = {change.name for change in self.user_changes if change.after is None}
+        keys = keys_of(store) if agents or users else []
+        return [key for key in keys if (key.agent in agents or key.user in users) and not fault_of(key)]
 
 
 def prepare(gateway: Gateway, draft: Draft, readings: Readings | None = None) -> Proposal:
@@ -94,6 +103,9 @@ def prepare(gateway: Gateway, draft: Draft, readings: Readings | None = None) ->
             if split(entry)[0] != DISCOVERIES or split(entry)[1] in draft.accept
         ]
         check_conflicts(session, draft, {*edited, *(change.entry for change in proposal.user_changes)})
+    for change in proposal.user_changes:
+        if draft.seen.get(change.entry) not in (None, digest_of(change.before)):
+            raise Conflict({change.entry: "someone else"}, "Nothing was saved.")
     _check(proposal)
     return proposal
 

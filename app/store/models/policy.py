@@ -31,6 +31,7 @@ class Edit(Model):
 
     entry: Mapped[str] = mapped_column(primary_key=True)
     revision: Mapped[int]  # A file exported from an earlier revision than this has not seen the edit.
+    access: Mapped[int]  # Likewise with its `users_revision`, for a user's edit.
     author: Mapped[str]
 
 
@@ -69,6 +70,7 @@ class Upload(Model):
     __tablename__ = "uploads"
 
     digest: Mapped[str] = mapped_column(primary_key=True)
+    unsaved_since: Mapped[datetime | None]  # None once a revision names it. A rollback may then need it.
     content: Mapped[bytes]
 
 

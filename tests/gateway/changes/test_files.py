@@ -1,6 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import jsonschema
@@ -12,9 +12,11 @@ from tests.support.programs import free_port
 from toolbooth.documents import read_document
 from toolbooth.errors import ToolboothError
 from toolbooth.gateway.changes.commit import commit
+from toolbooth.gateway.changes.conflicts import Conflict
 from toolbooth.gateway.changes.draft import Draft, Via
 from toolbooth.gateway.changes.files import as_yaml, draft_from, export_policy
 from toolbooth.gateway.gateway import Gateway
+from toolbooth.identity.users import digest_of
 from toolbooth.policy.document import file_schema
 from toolbooth.settings import Settings
 
@@ -211,6 +213,32 @@ def test_a_file_exported_after_an_edit_may_change_it_and_one_from_before_may_not
     assert shop.apply(export_policy(shop.gateway).replace("Edited", "Edited again")).changed == [
         "roles.support"
     ]
+
+
+def test_the_same_holds_for_a_user_whose_edit_makes_no_revision(shop):
+    edit(shop.gateway, "users.u-1", {"permissions": ["first.view"]})
+    stale = export_policy(shop.gateway)
+    edit(shop.gateway, "users.u-1", {"permissions": ["second.view"]})
+    fresh = export_policy(shop.gateway)
+    edit(shop.gateway, "users.u-2", {})
+    with pytest.raises(ToolboothError, match=r"users\.u-1"):
+        shop.apply(stale)
+    assert len(shop.apply(fresh.replace("second", "third")).user_changes) == 1
+
+
+def test_of_simultaneous_edits_of_one_user_as_shown_only_one_lands(shop):
+    def attempt(number):
+        entries = {"users.u-1": {"permissions": [f"p{number}"]}}
+        with suppress(Conflict):
+            draft = Draft(
+                author="someone", via=Via.CONSOLE, entries=entries, seen={"users.u-1": digest_of({})}
+            )
+            return commit(shop.gateway, draft)
+
+    with ThreadPoolExecutor(8) as pool:
+        added = pool.map(lambda _: edit(shop.gateway, "users.u-1", {}).user_changes, range(8))
+        assert sum(map(len, added)) == 1
+        assert sum(map(bool, pool.map(attempt, range(8)))) == 1
 
 
 def test_a_file_that_has_caught_up_with_an_edit_owns_the_entry_again(shop):

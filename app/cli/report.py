@@ -44,6 +44,9 @@ def full_report(gateway: Gateway, proposal: Proposal) -> str:
         "Sources": [f"- {line.strip()}" for line in _source_lines(proposal)],
         "Impact": list(_impact_lines(proposal)) or ["No role gains or loses a tool."],
         "Loosened": [f"- {each}" for each in loosened(proposal.before, proposal.after)],
+        "Keys revoked for good": [
+            f"- {key.prefix} of {key.agent}" for key in proposal.revoked_keys(gateway.store)
+        ],
         "Replay": list(_replay_lines(gateway, proposal)),
         "Warnings": [f"- {each}" for each in proposal.warnings],
     }

@@ -19,11 +19,9 @@ from ..gateway.changes.conflicts import Conflict
 from ..gateway.changes.draft import Draft
 from ..gateway.changes.proposal import Proposal, prepare
 from ..gateway.changes.replay import WINDOW, replay
-from ..identity.keys import fault_of, keys_of
 from ..policy.impact import Shift, impact
 from ..policy.loosening import loosened
 from ..policy.problems import InvalidPolicy, Path, Problem
-from ..store.models.access import Key
 from .differences import differences, reports
 from .drafts import Parcel, posted_parcel, rebase
 from .forms import errors_on
@@ -154,14 +152,7 @@ def _page(parcel: Parcel, proposal: Proposal, **shown: Any) -> Response:
         past=replay(gateway, proposal, window) if at_once else None,
         days=days,
         windows=WINDOWS,
-        revoked=_revoked_keys(proposal),
+        revoked=proposal.revoked_keys(gateway.store),
         **shown,
     )
     return make_response(page)
-
-
-def _revoked_keys(proposal: Proposal) -> list[Key]:
-    agents = proposal.before.policy.agents.keys() - proposal.after.policy.agents.keys()
-    users = {change.name for change in proposal.user_changes if change.after is None}
-    keys = keys_of(current_gateway().store) if agents or users else []
-    return [key for key in keys if (key.agent in agents or key.user in users) and not fault_of(key)]

@@ -133,6 +133,8 @@ def test_removing_an_agent_names_the_keys_that_it_revokes(shop, reviewed):
     text = text_of(reviewed({"agents.bot": None}))
     assert "1 key would be revoked" in text
     assert shop.bot.token not in text
+    removal = prepare(shop.gateway, Draft(author="test", via=Via.FILE, entries={"agents.bot": None}))
+    assert "Keys revoked for good" in full_report(shop.gateway, removal)
 
 
 def test_the_same_change_to_many_tools_is_shown_once(shop, reviewed):

@@ -1,4 +1,3 @@
-from collections.abc import Collection
 from functools import cached_property
 from typing import cast
 
@@ -40,20 +39,28 @@ class OpenApiSource(Source[OpenApiConfig]):
     def plan(self, tool: Definition, arguments: Arguments, context: Context) -> Plan:
         binding = cast(Binding, tool.binding)
         self._request(tool, arguments)
-        masked = self._request(tool, mask_secrets(arguments, tool.schema))
-        fields = written(binding, arguments)
-        whole = fields.get("", fields)
+        masked = mask_secrets(arguments, tool.schema)
+
+        def placed(*places: str) -> Arguments:
+            return {
+                key: value for key, value in arguments.items() if binding["slots"][key]["place"] in places
+            }
+
+        def fields(given: Arguments) -> Arguments:
+            whole = (values := written(binding, given)).get("", values)
+            return whole if isinstance(whole, dict) else {"body": whole}
+
         return Plan(
-            request=self._upstream.render(masked, context),
-            fields=whole if isinstance(whole, dict) else {"body": whole},
-            target={
-                name: value for name, value in arguments.items() if binding["slots"][name]["place"] != "body"
-            },
-            replaces=binding["verb"] == "PUT",
+            request=self._upstream.render(self._request(tool, masked), context),
+            fields=fields(arguments),
+            masked=fields(masked),
+            target=placed("path"),
+            options=placed("query", "querystring", "header", "cookie"),
+            replaces=binding["verb"] == "PUT" and bool(binding["body"]),
             read_with=binding["read_with"],
         )
 
-    def secrets(self) -> Collection[str]:
+    def secrets(self) -> frozenset[str]:
         return self._upstream.secrets()
 
     def close(self) -> None:

@@ -34,7 +34,7 @@ class KeyOptions:
 
 def create_key(store: Store, log: Log, agent: str, options: KeyOptions, author: str) -> str:
     """Gives the secret, which cannot be had again."""
-    if options.user and options.delegates:
+    if options.user is not None and options.delegates:
         raise ToolboothError("A key acts for one user or delegates, not both.")
     if not options.life:
         raise ToolboothError("A key must live for some time.")
@@ -56,8 +56,9 @@ def create_key(store: Store, log: Log, agent: str, options: KeyOptions, author: 
         document = session.scalar(select(Revision.document).join(State, State.revision == Revision.id)) or {}
         if agent not in (agents := document.get("agents", {})):
             raise ToolboothError(f"There is no agent {agent}.{suggestion(agent, agents)}", "not_found")
-        if key.user and not session.get(UserRow, key.user):
-            raise ToolboothError(f"There is no user {key.user}.", "not_found")
+        # An empty name, as an unset variable gives, must not make a key that needs no permissions.
+        if key.user is not None and not session.get(UserRow, key.user):
+            raise ToolboothError(f"There is no user {key.user or 'with an empty name'}.", "not_found")
         session.add(key)
         grants = {"scopes": key.scopes, "accounts": key.accounts, "delegates": key.delegates}
         log.append(session, _entry(key, "key_created", author, expires_at=key.expires_at, **grants))

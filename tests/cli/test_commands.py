@@ -100,6 +100,7 @@ def test_what_export_prints_apply_takes(run, tmp_path):
         ("apply missing.yaml", "Cannot read missing.yaml"),
         ("key create bto", "Did you mean bot?"),
         ("key create bot --user nobody", "no user nobody"),
+        ("key create bot --user=", "no user with an empty name"),
         ("key create bot --user u --delegate", "not both"),
         ("key create bot --expires soon", "not a duration"),
         ("key revoke tb_nothing", "no such key"),

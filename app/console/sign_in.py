@@ -25,6 +25,7 @@ from wtforms.validators import EqualTo, InputRequired
 from ..front import current_gateway
 from ..identity import passwords, sessions
 from ..identity.staff import Staff, add_first_admin, check_setup_token
+from ..store.models.staff import SetupToken
 from .access import SignedIn, current_staff, own_account, public, viewer
 from .browser import is_https
 from .forms import errors_on
@@ -78,7 +79,9 @@ def index() -> ResponseReturnValue:
                 return admit(staff, destination)
             session["halfway"] = [staff.name, sessions.password_mark(staff), time.time() + _SECONDS_FOR_CODE]
             return redirect(url_for(".code", next=destination))
-    return render_template("sign_in/index.html", form=form), 400 if form.errors else 200
+    with gateway.store.read() as database:
+        is_new = database.get(SetupToken, 1) is not None
+    return render_template("sign_in/index.html", form=form, is_new=is_new), 400 if form.errors else 200
 
 
 @blueprint.route("/sign-in/code", methods=["GET", "POST"])

@@ -35,11 +35,13 @@ def at_address(app, address):
 def test_the_setup_link_makes_one_admin_and_then_dies(gateway, app, stranger):
     token = staff.setup_token(gateway.store)
     assert staff.setup_token(gateway.store) == token
+    assert "no admin yet" in (page := stranger.get("/sign-in").text) and token not in page
     assert stranger.submit("/setup/wrong", {"name": "first", **NEW}).status_code == 404
     assert stranger.submit(f"/setup/{token}", {"name": "first", **NEW}).status_code == 302
     assert stranger.get("/staff").status_code == 200
     assert app.test_client().submit(f"/setup/{token}", {"name": "second", **NEW}).status_code == 404
     assert staff.setup_token(gateway.store) is None
+    assert "no admin yet" not in app.test_client().get("/sign-in").text
 
 
 def test_a_name_is_taken_as_people_type_it(stranger, add_staff):

@@ -26,6 +26,7 @@ STATUS = {
     "invalid_policy": 422,
     "rate_limited": 429,
     "tool_error": 500,
+    "internal_error": 500,
     "upstream_error": 502,
     "unavailable": 503,
     "upstream_timeout": 504,

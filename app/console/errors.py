@@ -4,7 +4,7 @@ from flask import Flask, Response, g, make_response, render_template, request
 from werkzeug.exceptions import HTTPException, InternalServerError, RequestEntityTooLarge
 
 from ..errors import ToolboothError
-from ..front import current_gateway, error_response, json_response
+from ..front import current_gateway, error_response
 from .access import fragment_cause
 from .browser import is_for_programs, protect
 
@@ -22,14 +22,8 @@ _TITLES = {
 
 
 def register(app: Flask) -> None:
-    app.register_error_handler(ToolboothError, _refusal)
+    app.register_error_handler(ToolboothError, _answer)
     app.register_error_handler(HTTPException, _http_error)
-
-
-def _refusal(error: ToolboothError) -> Response:
-    if is_for_programs(request.path):
-        return error_response(error)
-    return _answer(error.status, error.code, error.message)
 
 
 def _http_error(error: HTTPException) -> Response:
@@ -41,15 +35,16 @@ def _http_error(error: HTTPException) -> Response:
         message = "This is a fault in Toolbooth. The server's own log has the details."
     elif error is request.routing_exception and status == 404:
         message = "There is nothing at this address."
-    response = _answer(status, _CODES.get(status, "bad_request"), message)
+    response = _answer(ToolboothError(message, _CODES.get(status, "bad_request")), status)
     response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
     return response
 
 
-def _answer(status: int, code: str, message: str) -> Response:
+def _answer(error: ToolboothError, status: int = 0) -> Response:
+    status = status or error.status
     if is_for_programs(request.path) or fragment_cause():
-        return json_response({"error": {"code": code, "message": message}}, status)
-    failure = {"status": status, "title": _TITLES.get(status, "That did not work"), "message": message}
+        return make_response(error_response(error), status)
+    failure = {"status": status, "title": _TITLES.get(status, "That did not work"), "message": error.message}
     try:
         page = render_template("error.html", layout="base.html", **failure)
     except ToolboothError:  # The sidebar needs the database, which may be what failed.

@@ -22,6 +22,7 @@ from ..store.revisions import get_revision
 from .access import allow, current_staff
 from .changes import review
 from .differences import reports
+from .pages import page_of
 
 blueprint = Blueprint("history", __name__, url_prefix="/history")
 
@@ -46,15 +47,15 @@ def index() -> str:
     )
     with gateway.store.read() as session:
         total = session.scalar(select(func.count(Revision.id)).where(*wanted)) or 0
-        page = max(1, min(request.args.get("page", 1, int), -(-total // PAGE_SIZE)))
+        page = page_of(range(total), PAGE_SIZE)
         newest = select(Revision.id).where(*wanted).order_by(Revision.id.desc())
         steps = _steps(
-            session, list(session.scalars(newest.offset((page - 1) * PAGE_SIZE).limit(PAGE_SIZE))), entry
+            session,
+            list(session.scalars(newest.offset((page.number - 1) * PAGE_SIZE).limit(PAGE_SIZE))),
+            entry,
         )
     current = gateway.snapshot().revision
-    return render_template(
-        "history/index.html", steps=steps, current=current, entry=entry, paging=(page, PAGE_SIZE, total)
-    )
+    return render_template("history/index.html", steps=steps, current=current, entry=entry, page=page)
 
 
 def _steps(session: Session, numbers: list[int], only: str = "") -> list[Step]:

@@ -14,6 +14,7 @@ from . import role_preview
 from .access import allow
 from .changes import WINDOWS, chosen_days, problems_on, review, review_rebased
 from .drafts import base_of, new_draft, posted_parcel
+from .pages import page_of
 from .role_form import RoleForm
 from .role_usage import usage_of
 
@@ -31,14 +32,11 @@ def index() -> str:
     found = [
         name for name, role in snapshot.policy.roles.items() if query in f"{name} {role.description}".lower()
     ]
-    page = max(1, min(request.args.get("page", 1, int), -(-len(found) // PAGE_SIZE)))
-    rows = []
-    for name in sorted(found, key=str.lower)[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]:
+    page, rows = page_of(sorted(found, key=str.lower), PAGE_SIZE), []
+    for name in page.rows:
         tools = [tool for tool in granted(snapshot, name) if not tool.system]
         rows.append((name, len(tools), sum(not tool.method.is_read for tool in tools)))
-    return render_template(
-        "roles/index.html", snapshot=snapshot, rows=rows, paging=(page, PAGE_SIZE, len(found))
-    )
+    return render_template("roles/index.html", snapshot=snapshot, rows=rows, page=page)
 
 
 @blueprint.route("/-/new", methods=["GET", "POST"])

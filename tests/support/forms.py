@@ -10,15 +10,15 @@ class Page(HTMLParser):
         super().__init__()
         self.client, self.response = client, response or client.get(path)
         self.text = text_of(self.response)
-        self._forms, self._buttons, self._open = [], [], None
+        self.forms, self._buttons, self._open = [], [], None
         self.feed(self.response.text)
 
     def handle_starttag(self, tag, pairs):
         given = dict(pairs)
         if tag == "form":
-            self._forms.append(given | {"values": {}})
+            self.forms.append(given | {"values": {}})
         elif tag in ("button", "textarea", "select"):
-            self._open = given | {"tag": tag, "text": "", "options": [], "within": self._forms[-1:]}
+            self._open = given | {"tag": tag, "text": "", "options": [], "within": self.forms[-1:]}
         elif tag == "option" and self._open:
             self._open["options"].insert(
                 0 if "selected" in given else len(self._open["options"]), given["value"]
@@ -37,16 +37,16 @@ class Page(HTMLParser):
             if tag == "button":
                 self._buttons.append(element)
             else:
-                typed = [element["text"].removeprefix("\r\n")]
+                typed = [element["text"].removeprefix("\r\n").replace("\r\n", "\n").replace("\n", "\r\n")]
                 self._add(element["name"], typed if tag == "textarea" else element["options"][:1])
 
     def _add(self, name, values):
-        self._forms[-1]["values"].setdefault(name, []).extend(values)
+        self.forms[-1]["values"].setdefault(name, []).extend(values)
 
     def _button(self, label):
         button = next((each for each in self._buttons if each["text"].strip() == label), None)
         assert button, f"No button {label} in: {self.text}"
-        named = [form for form in self._forms if "form" in button and form.get("id") == button["form"]]
+        named = [form for form in self.forms if "form" in button and form.get("id") == button["form"]]
         return button, (named or button["within"])[0]
 
     def values(self, label):

@@ -17,6 +17,7 @@ from ..access import allow
 from ..drafts import new_draft
 from ..entry_form import posted_base
 from ..formats import as_json
+from ..pages import page_of
 from .lookup import blueprint, review_or_return, source_named, tab
 
 PAGE_SIZE = 20
@@ -40,14 +41,9 @@ def changes(name: str) -> str:
     live = current_gateway().live()
     source_named(live.snapshot, name)
     found = live.snapshot.discoveries[name]
-    page = max(1, min(request.args.get("page", 1, int), -(-len(found.proposed) // PAGE_SIZE)))
-    pairs = [
-        (found.accepted_form(new), new) for new in found.proposed[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
-    ]
-    waiting = [(old, new, differences(old, new)) for old, new in pairs]
-    return tab(
-        "sources/changes.html", live, name, waiting=waiting, paging=(page, PAGE_SIZE, len(found.proposed))
-    )
+    page = page_of(found.proposed, PAGE_SIZE)
+    waiting = [(old := found.accepted_form(new), new, differences(old, new)) for new in page.rows]
+    return tab("sources/changes.html", live, name, waiting=waiting, page=page)
 
 
 @blueprint.post("/<name>/changes")

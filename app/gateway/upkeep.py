@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ..errors import ToolboothError
+from ..store.discoveries import drop_unsaved_uploads
 from .changes.refresh import refresh_due
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Upkeep:
             (2, gateway.confirmations.pulse, gateway.confirmations.sweep),
             (2, gateway.log.upkeep),
             (2, gateway.live, gateway.revisions.close_retired),
-            (refresh_check, partial(refresh_due, gateway)),
+            (refresh_check, partial(refresh_due, gateway), partial(drop_unsaved_uploads, gateway.store)),
         ):
             self._threads.append(threading.Thread(target=self._repeat, args=(seconds, chores), daemon=True))
             self._threads[-1].start()

@@ -2,12 +2,13 @@
 
 import hashlib
 from dataclasses import fields
+from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import insert, select
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from .. import jsontext
+from .. import clock, jsontext
 from ..errors import ToolboothError
 from ..policy.sources import UPLOAD
 from ..tools.definition import Definition, Rights
@@ -16,6 +17,7 @@ from ..tools.methods import Method
 from .models.policy import DiscoveryRow, ToolName, ToolRow, Upload
 from .store import Store
 
+_UNSAVED_LIFE = timedelta(days=1)
 _SUMMARY = [field.name for field in fields(Discovery) if field.name not in ("id", "definitions", "proposed")]
 _SMALL = [field.name for field in fields(Definition) if field.name not in ("published", "packed")]
 
@@ -74,8 +76,21 @@ def save_upload(store: Store, content: bytes) -> str:
     digest = hashlib.sha256(content).hexdigest()
     with store.write() as session:
         if not session.scalar(select(Upload.digest).where(Upload.digest == digest)):
-            session.add(Upload(digest=digest, content=content))
+            session.add(Upload(digest=digest, unsaved_since=clock.now(), content=content))
+        unsaved = update(Upload).where(Upload.digest == digest, Upload.unsaved_since.is_not(None))
+        session.execute(unsaved.values(unsaved_since=clock.now()))
     return UPLOAD + digest
+
+
+def keep_upload(session: Session, location: str) -> None:
+    if location.startswith(UPLOAD):
+        digest = location.removeprefix(UPLOAD)
+        session.execute(update(Upload).where(Upload.digest == digest).values(unsaved_since=None))
+
+
+def drop_unsaved_uploads(store: Store) -> None:
+    with store.write() as session:
+        session.execute(delete(Upload).where(Upload.unsaved_since < clock.now() - _UNSAVED_LIFE))
 
 
 def read_upload(store: Store, location: str) -> bytes:
@@ -83,6 +98,6 @@ def read_upload(store: Store, location: str) -> bytes:
         if upload := session.get(Upload, location.removeprefix(UPLOAD)):
             return upload.content
     raise ToolboothError(
-        "This description was uploaded to another installation. Download it from the source's page there, "
-        "and name the file here."
+        "This description was uploaded to another installation, or was not saved within a day. "
+        "Upload it again, or download it from the source's page there and name the file here."
     )

@@ -22,6 +22,7 @@ class Discovery:
     title: str = ""
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    personal: list[str] = field(default_factory=list)  # Fields whose names look like personal data.
     definitions: tuple[Definition, ...]  # In force.
     proposed: tuple[Definition, ...] = ()  # New or changed at the source, and waiting for review.
 

@@ -1,7 +1,7 @@
 """Telling by its name whether a value is a credential, a plain setting or personal data."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -67,25 +67,29 @@ def is_plain_setting(name: str) -> bool:
 
 def mask_secrets(value: Any, schema: Schema | None = None) -> Any:
     """A copy without the secrets. Null, true and false stay: they hide nothing, and approvers need them."""
-    return _mask(value, [schema] if schema else [], schema.get("$defs", {}) if schema else {})
+    defs = schema.get("$defs", {}) if schema else {}
+    return _mask(value, list(facets(schema, defs)), defs)
 
 
-def _mask(value: Any, schemas: list[Any], defs: Defs) -> Any:
+def _parts(schemas: Iterable[Any], defs: Defs) -> list[Schema]:
+    return list({id(part): part for schema in schemas for part in facets(schema, defs)}.values())
+
+
+def _mask(value: Any, parts: list[Schema], defs: Defs) -> Any:
     if value is None or isinstance(value, bool):
         return value
-    parts = [part for schema in schemas for part in facets(schema, defs)]
-    if len(schemas) > 1:
-        parts = list({id(part): part for part in parts}.values())
     for part in parts:
         if part.get("format") == "password" or (part.get("writeOnly") is True and isinstance(value, str)):
             return MASK
     if isinstance(value, list):
-        items = [each for part in parts for each in (part.get("items"), *part.get("prefixItems", ())) if each]
+        items = _parts(
+            [each for one in parts for each in (one.get("items"), *one.get("prefixItems", ()))], defs
+        )
         return [_mask(each, items, defs) for each in value]
     if not isinstance(value, dict):
         return value
     return {
-        key: MASK if _holds_secret(value, key) else _mask(each, list(_schemas_of(key, parts)), defs)
+        key: MASK if _holds_secret(value, key) else _mask(each, _parts(_schemas_of(key, parts), defs), defs)
         for key, each in value.items()
     }
 
@@ -108,8 +112,12 @@ def _schemas_of(key: str, parts: list[Schema]) -> Iterator[Any]:
             yield from part.get("patternProperties", {}).values()
 
 
-def likely_personal(schema: Schema) -> set[str]:
-    """The property names, at any depth, that look like personal data."""
+def is_personal_name(name: str) -> bool:
+    return len(name) <= _LONGEST_NAME and bool(_PERSONAL.search(snake(name)))
+
+
+def field_names(schema: Any) -> set[str]:
+    """At any depth."""
     names: set[str] = set()
     pending: list[Any] = [schema]
     seen: set[int] = set()
@@ -119,4 +127,4 @@ def likely_personal(schema: Schema) -> set[str]:
             pending += each.values() if isinstance(each, dict) else each
             if isinstance(each, dict) and isinstance(each.get("properties"), dict):
                 names.update(map(str, each["properties"]))
-    return {name for name in names if _PERSONAL.search(snake(name))}
+    return names

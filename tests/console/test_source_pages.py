@@ -2,15 +2,20 @@ import io
 import json
 import sys
 import zipfile
+from datetime import timedelta
 
 import pytest
+from sqlalchemy import select
 
 from tests.support import mcp_server
 from tests.support.console import text_of
 from tests.support.forms import Page
 from tests.support.shop import READS, description, operation, parameter
 from tests.support.sources import write_files
+from toolbooth import clock
 from toolbooth.console.sources.upstream_changes import differences
+from toolbooth.store.discoveries import drop_unsaved_uploads
+from toolbooth.store.models.policy import Upload
 from toolbooth.tools.build import define
 from toolbooth.tools.methods import Method
 
@@ -48,6 +53,28 @@ def test_a_source_is_saved_only_after_showing_what_was_found_and_skipped(gateway
     assert upstream.received[0].headers["Authorization"] == f"Bearer {SECRET}"
     review.press("Save")
     assert "GET /broken" in text_of(admin.get("/sources/add"))
+
+
+def test_an_upload_that_no_revision_names_goes_after_a_day(gateway, admin, upstream, monkeypatch):
+    def send(name):
+        content = json.dumps(description() | {"info": {"title": name}}).encode()
+        return Page(admin, "/sources/_add").press(
+            FIND, name=name, file=upload(content), base_url=upstream.url
+        )
+
+    def titles_kept():
+        drop_unsaved_uploads(gateway.store)
+        with gateway.store.read() as session:
+            return {json.loads(each)["info"]["title"] for each in session.scalars(select(Upload.content))}
+
+    send("removed").press("Save")
+    Page(admin, "/sources/removed").press("Remove…").press("Save")
+    send("removed")
+    send("abandoned")
+    assert titles_kept() == {"removed", "abandoned"}
+    later = clock.now() + timedelta(hours=25)
+    monkeypatch.setattr(clock, "now", lambda: later)
+    assert titles_kept() == {"removed"}
 
 
 def test_nothing_typed_is_lost_and_no_secret_comes_back(gateway, admin, upstream):
@@ -201,7 +228,7 @@ def test_unticking_every_method_allows_none(shop, admin):
 def test_a_wrong_setting_stands_beside_its_field(remote, admin, field, text, message):
     page = Page(admin, "/sources/shop/settings").press(REVIEW, **{field: text})
     assert message in page.response.text.partition(f'id="{field}-notes"')[2].partition("</div>")[0]
-    assert page.values(REVIEW)[field] == [text]
+    assert page.values(REVIEW)[field] == [text.replace("\n", "\r\n")]
 
 
 def test_likely_personal_fields_are_added_in_one_step_and_never_unasked(shop, admin):
@@ -211,6 +238,15 @@ def test_likely_personal_fields_are_added_in_one_step_and_never_unasked(shop, ad
     form.press("Add the ticked fields").press("Save")
     assert "birth_date" not in shop.bot.call("shop.customers.get", id=17).json["result"]
     assert "These look personal" not in Page(admin, "/sources/shop/settings").text
+
+
+def test_personal_fields_are_suggested_from_what_answers_hold(admin, upstream, served):
+    served["components"] = {"schemas": {"Owner": {"properties": {"id": {}, "iban": {}}}}}
+    schema = {"properties": {"mobilePhone": {}, "owner": {"$ref": "#/components/schemas/Owner"}}}
+    answers = {"200": {"content": {"application/json": {"schema": schema}}}}
+    served["paths"] = {"/shops": {"get": {"responses": answers}}}
+    Page(admin, "/sources/_add").press(FIND, name="shop", location=f"{upstream.url}/api.json").press("Save")
+    assert Page(admin, "/sources/shop/settings").values(REVIEW)["likely"] == ["iban", "mobilePhone"]
 
 
 def test_a_source_from_a_file_cannot_be_moved_here(shop, admin):

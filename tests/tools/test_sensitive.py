@@ -3,7 +3,14 @@ import copy
 import pytest
 
 from tests.support.definitions import taking
-from toolbooth.tools.sensitive import MASK, is_plain_setting, is_secret_name, likely_personal, mask_secrets
+from toolbooth.tools.sensitive import (
+    MASK,
+    field_names,
+    is_personal_name,
+    is_plain_setting,
+    is_secret_name,
+    mask_secrets,
+)
 
 SECRET = """api_key password token Authorization DOLAPIKEY clientSecret X-Api-Key PRIVATE-TOKEN AuthToken pwd
 AWS_SECRET_ACCESS_KEY password_confirmation password2 newPassword Set-Cookie privateKeyPem
@@ -52,4 +59,9 @@ def test_the_schema_can_mark_a_secret():
 def test_personal_fields_are_suggested_from_any_depth():
     person = taking(firstName={}, date_of_birth={}, email_verified={}, mac_address={}, phone={})
     schema = taking(id={}, email={}, people={"items": {"$ref": "#/$defs/P"}}) | {"$defs": {"P": person}}
-    assert likely_personal(schema) == {"email", "firstName", "date_of_birth", "phone"}
+    assert set(filter(is_personal_name, field_names(schema))) == {
+        "email",
+        "firstName",
+        "date_of_birth",
+        "phone",
+    }

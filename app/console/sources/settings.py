@@ -1,7 +1,6 @@
 """The settings that govern a source's tools."""
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from flask import request, url_for
 from flask.typing import ResponseReturnValue
@@ -15,18 +14,15 @@ from wtforms import (
     ValidationError,
 )
 
-from ... import jsontext
 from ...front import current_gateway
 from ...gateway.live import Live
 from ...policy.patterns import first_match, parse_patterns
-from ...tools.discovery import Discovery
 from ...tools.methods import Method
-from ...tools.sensitive import likely_personal
 from ..entry_form import Entry, EntryForm
 from .lookup import blueprint, is_file_only, source_named, tab
 
 _HEADERS = ("user_header", "account_header", "user_credential_header")
-_LIKELY: WeakKeyDictionary[Discovery, set[str]] = WeakKeyDictionary()
+_MOST_SUGGESTED = 100
 
 
 class SettingsForm(EntryForm):
@@ -70,11 +66,10 @@ class SettingsForm(EntryForm):
 
     def suggest(self) -> None:
         """Offers, ticked, the likely fields that no pattern in the form covers."""
-        if self.found not in _LIKELY:
-            schemas = {each.published for each in self.found.definitions}
-            _LIKELY[self.found] = {name for each in schemas for name in likely_personal(jsontext.loads(each))}
-        patterns = parse_patterns(self.personal_fields.data or "")
-        self.likely.data = sorted(name for name in _LIKELY[self.found] if not first_match(patterns, name))
+        patterns = parse_patterns(self.personal_fields.data or "", with_spaces=True)
+        self.likely.data = [name for name in self.found.personal if not first_match(patterns, name)][
+            :_MOST_SUGGESTED
+        ]
         self.likely.choices = [SelectChoice(name) for name in self.likely.data]
 
     def shown(self, entry: Entry) -> dict[str, Any]:
@@ -94,7 +89,9 @@ class SettingsForm(EntryForm):
         return {name: self.text(name) for name in texts} | {
             "methods": None if set(methods) == set(Method) else methods,
             "rights": self.rights.data,
-            "personal_fields": parse_patterns([self.personal_fields.data or "", *suggested]),
+            "personal_fields": parse_patterns(
+                [self.personal_fields.data or "", *suggested], with_spaces=True
+            ),
             "categories": self._categories(),
         }
 

@@ -12,12 +12,13 @@ from ...policy.problems import InvalidPolicy, Problem
 from ...policy.sources import CREDENTIALS, GOVERNING, SourceConfig
 from ...sources import open_source
 from ...sources.base import Found
+from ...sources.scrubbing import SHORTEST_UNNAMED_SECRET, scrubbed
 from ...store.discoveries import known_names, read_upload
 from ...store.store import Store
 from ...tools.definition import Definition
 from ...tools.discovery import Discovery
 from ...tools.names import assign_names
-from ..redaction import scrubbed
+from ...tools.sensitive import field_names, is_personal_name
 
 
 def shaping(config: SourceConfig) -> str:
@@ -54,7 +55,7 @@ def read_source(
 
 
 def _telling(values: Collection[str]) -> list[str]:
-    return [value for value in values if len(value) >= 8]
+    return [value for value in values if len(value) >= SHORTEST_UNNAMED_SECRET]
 
 
 def _without(secrets: list[str], definition: Definition) -> Definition:
@@ -98,12 +99,19 @@ def build_discovery(
         title=found.title,
         skipped=skipped,
         notes=found.notes,
+        personal=_likely_personal(found),
         definitions=tuple(sorted(named, key=lambda each: each.name)),
     )
     # If the description is one that was accepted, the differences are of our own making.
     if previous is None or (previous.digest == found.digest and not previous.proposed):
         return discovery
     return discovery.held_against(previous)
+
+
+def _likely_personal(found: Found) -> list[str]:
+    schemas = {each.published for each in found.definitions}
+    names = found.answer_fields.union(*(field_names(jsontext.loads(each)) for each in schemas))
+    return sorted(filter(is_personal_name, names))
 
 
 def _names_of(*groups: Iterable[Definition]) -> set[str]:

@@ -45,6 +45,7 @@ class Description:
         self.root: Node = mapping(read_document(files.contents[files.root], self.name))
         self.is_swagger = self._version().startswith("2")
         self.unread: dict[str, str] = {}  # Why, for each file that a reference names in vain.
+        self.field_names: set[str] = set()  # Of all its schemas, noted while the references are read.
         self._documents: dict[str, Any] = {"": self.root}
         self._anchors: dict[str, Node] = {}
         wanted = self._link("", self.root)
@@ -127,6 +128,8 @@ class Description:
                 pending += node
             elif type(node) is dict:
                 pending += node.values()
+                if type(node.get("properties")) is dict:
+                    self.field_names.update(node["properties"])
                 if "$anchor" in node or "$id" in node:
                     self._remember(file, node)
                 if type(node.get("$ref")) is str and id(node) not in done:  # YAML aliases share nodes.

@@ -56,7 +56,7 @@ def find_tools(source: str, config: OpenApiConfig, settings: Settings, descripti
     if not operations and not skipped:
         notes.append("The description has no operations under `paths`.")
     title = text(mapping(description.root.get("info")).get("title"))
-    return Found(description.digest, definitions, skipped, notes, title)
+    return Found(description.digest, definitions, skipped, notes, title, description.field_names)
 
 
 class _Builder:

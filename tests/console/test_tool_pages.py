@@ -94,7 +94,7 @@ def test_everything_that_a_filter_matches_is_switched_beyond_the_first_page(shop
     assert back.response.request.args["source"] == "many"
     assert all(tool.enabled for tool in shop.gateway.snapshot().tools)
 
-    Page(admin, "/tools").press("Disable all 73").press("Save")
+    Page(admin, "/tools").press("Disable all 70").press("Save")
     assert {tool.source for tool in shop.gateway.snapshot().tools if tool.enabled} == {"system"}
 
 

@@ -14,10 +14,9 @@ from ..access import allow
 from ..changes import review
 from ..drafts import new_draft
 from ..entry_form import posted_base
+from ..pages import page_of
 from . import filters
 from .lookup import blueprint
-
-PAGE_SIZE = 50
 
 
 @blueprint.get("")
@@ -33,7 +32,6 @@ def _given() -> dict[str, Any]:
 def _page(snapshot: Snapshot, problem: str = "") -> str:
     given = _given()
     tools = filters.matching(snapshot, given)
-    page = max(1, min(request.args.get("page", 1, int), -(-len(tools) // PAGE_SIZE)))
     source = snapshot.discoveries.get(given.get("source", ""))
     resources = (
         {each.resource for each in source.definitions} if source else {t.resource for t in snapshot.tools}
@@ -42,16 +40,20 @@ def _page(snapshot: Snapshot, problem: str = "") -> str:
         "tools/index.html",
         snapshot=snapshot,
         given=given,
-        tools=tools[(page - 1) * PAGE_SIZE : page * PAGE_SIZE],
-        paging=(page, PAGE_SIZE, len(tools)),
+        tools=page_of(tools),
+        switchable=sum(not tool.system for tool in tools),
         resources=sorted(resources | ({given["resource"]} if "resource" in given else set())),
-        categories=sorted(
-            {name for tool in snapshot.tools for name in tool.categories}.union(snapshot.policy.categories)
-        ),
+        categories=sorted(_categories(snapshot)),
         methods=list(filters.METHODS),
         states=filters.STATES.items(),
         problem=problem,
     )
+
+
+def _categories(snapshot: Snapshot) -> set[str]:
+    by_resource = (names for each in snapshot.policy.sources.values() for names in each.categories.values())
+    by_tool = (tool.config.categories or tool.definition.categories for tool in snapshot.tools)
+    return set(snapshot.policy.categories).union(*by_resource, *by_tool)
 
 
 @blueprint.post("")

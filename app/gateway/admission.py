@@ -16,8 +16,10 @@ from ..policy.problems import suggestion
 from ..policy.snapshot import Snapshot
 from ..store.models.access import Key
 from ..store.store import Stamp, Store
+from ..tools.sensitive import MASK
 from .catalog import Selection
 from .live import Live
+from .redaction import OUR_TOKEN
 
 if TYPE_CHECKING:
     from .gateway import Gateway
@@ -70,6 +72,9 @@ class Directory:
 
 
 def admit(gateway: Gateway, claim: Claim) -> Visit:
+    # These names are logged, and a key is easily pasted into the wrong header.
+    claim.user = claim.user and OUR_TOKEN.sub(MASK, claim.user)
+    claim.account = claim.account and OUR_TOKEN.sub(MASK, claim.account)
     stamp = gateway.store.stamp()
     live, directory = gateway.live(stamp), gateway.directory(stamp)
     if claim.staff:

@@ -123,9 +123,8 @@ class Call:
         try:
             answer = source.invoke(tool.invoked, arguments, context)
         except ToolboothError as error:
-            raise cleaned_error(
-                error, personal_fields(*tool.settings.personal_fields), _secrets(source, context)
-            ) from None
+            quotable = _secrets(source, context) | masked_texts(self.arguments, self._masked_arguments())
+            raise cleaned_error(error, personal_fields(*tool.settings.personal_fields), quotable) from None
         except Exception as error:
             cause = scrubbed(repr(error), _secrets(source, context))
             raise UncertainError("The tool failed.", "tool_error", private=cause) from None

@@ -62,8 +62,8 @@ class SingleSignOn:
     def finish(self, attempt: Attempt, code: str) -> Person:
         try:
             claims = self._redeem(attempt, code)
-        except AuthlibBaseError as error:
-            raise ToolboothError(f"The identity provider refused: {error}", "unauthenticated") from None
+        except AuthlibBaseError as error:  # Only its code: the description may quote the client's secret.
+            raise ToolboothError(f"The identity provider refused: {error.error}", "unauthenticated") from None
         except (requests.RequestException, ValueError, TypeError) as error:
             message = "The identity provider gave no usable answer. Try again."
             raise ToolboothError(message, "unavailable", private=str(error)) from None

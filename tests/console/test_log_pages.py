@@ -1,6 +1,8 @@
 import html
 import re
 
+import pytest
+
 from tests.support.browser import assert_accessible
 from tests.support.console import text_of
 from tests.support.log import call_entry, logged, run_sql, write_history
@@ -51,7 +53,7 @@ def test_an_auditor_sees_no_personal_field_in_a_preview(shop, auditor):
     shop.set_source(personal_fields=["birth_date", "name"])
     shop.bot.hold("shop.customers.update", id=17, birth_date="1999-12-31", credit=250)
     shown = text_of(auditor.get(f"/log/{shop.log(outcome='held')[0]['id']}")) + text_of(auditor.get("/"))
-    assert "credit 100 250" in shown
+    assert "credit changed 100 250" in shown
     assert not re.search("1980-02-03|1999-12-31|Acme", shown)
 
 
@@ -66,6 +68,38 @@ def test_what_an_agent_sent_stays_text(gateway, auditor):
         response = auditor.get(path)
         assert response.status_code == 200
         assert HOSTILE not in response.text and "\u202e" not in response.text
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "at = '2026-03-31 10:00:00'",
+        "at = at * 1000",
+        "duration_ms = 'slow'",
+        "duration_ms = 9e999",
+        "tool = x'61'",
+        "detail = x'61'",
+        "id = 1000000000000000",
+    ],
+)
+def test_whatever_a_script_leaves_in_an_entry_the_log_can_still_be_read(gateway, auditor, change):
+    if not gateway.store.database.is_sqlite:
+        pytest.skip("PostgreSQL keeps each column to its type")
+    write_history(gateway.store, [call_entry(agent=agent, duration_ms=1) for agent in "aba"])
+    run_sql(gateway.store, f"UPDATE log_entries SET {change} WHERE agent = 'b'")
+    for _ in ("unfolded", "folded"):
+        for path in ("/", "/log?since=1h", *entry_links(auditor.get("/log"))):
+            assert auditor.get(path).status_code == 200
+        assert len(auditor.get("/log/export?format=jsonl&kind=call").text.splitlines()) == 3
+        gateway.log.upkeep()
+    assert "tampered with" in text_of(auditor.get("/log/verify?checkpoint="))
+
+
+def test_a_refusal_that_names_no_agent_or_tool_links_to_its_explanation(shop, auditor):
+    shop.bot.get("/catalog", headers={"Authorization": "Bearer wrong"})
+    link = re.search(r'href="(/explain[^"]+)"', auditor.get("/log").text)[1]
+    assert "had no key" in text_of(auditor.get(link))
+    assert link in auditor.get(entry_links(auditor.get("/log"))[0]).text
 
 
 def test_a_missing_entry_is_not_found(auditor):
@@ -97,15 +131,16 @@ def test_an_empty_installation_says_what_to_do_next(admin):
     assert "Add a source" in text_of(admin.get("/"))
 
 
-def test_each_figure_on_the_overview_links_to_that_many_entries(shop, auditor):
+def test_each_figure_on_the_overview_links_to_that_many_entries(shop, staff_api, auditor):
     for _ in range(3):
         shop.bot.call("shop.customers.get", id=17)
     shop.gateway.log.upkeep()
     shop.bot.call("shop.customers.get", id=17)
     shop.bot.call("shop.nothing")
-    for chosen in ("24h", "7d"):
+    approved_update(shop, staff_api)
+    for chosen in ("24h", "7d", "30d"):
         figures = re.findall(r'<a href="(/log\?[^"]+)">(\d+)</a>', auditor.get(f"/?range={chosen}").text)
-        assert [count for _, count in figures] == ["4", "1", "5", "1", "1", "5", "0"]
+        assert [count for _, count in figures] == ["4", "2", "1", "7", "1", "1", "7", "0"]
         for link, count in figures:
             assert len(entry_links(auditor.get(html.unescape(link)))) == int(count)
 

@@ -127,6 +127,8 @@ def _documents(text: str) -> list[Any]:
 
 def masked_texts(original: Any, masked: Any) -> set[str]:
     """The texts in `original` that masking took out."""
+    if original == masked:
+        return set()
     return {text for text in _texts(original) - _texts(masked) if len(text) >= _SHORTEST_QUOTE}
 
 

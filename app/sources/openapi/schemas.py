@@ -152,6 +152,8 @@ def _mend_type(schema: Schema) -> None:
         schema |= {"type": "string", "format": "binary"}
     elif given and all(kind in TYPE_WORDS for kind in given):
         schema["type"] = TYPE_WORDS[given[0]] if len(given) == 1 else [TYPE_WORDS[kind] for kind in given]
+    if "default" in schema and schema.get("type") in ("integer", "number"):
+        schema["default"] = _number(schema["default"])
     if isinstance(choices := schema.get("enum"), list):
         # Choices that contradict the type would leave no valid value.
         if schema.get("type") == "string":

@@ -109,3 +109,9 @@ def test_credentials_identity_and_routing_are_never_arguments(described):
     }
     api = described({"POST /a": {"parameters": parameters} | form}, config, components=schemes)
     assert api.arguments("POST /a") == ["X_Trace", "page_token", "password", "version", "text"]
+
+
+def test_a_numbers_default_written_as_text_is_shown_as_a_number(described):
+    rows = parameter("rows", schema={"type": "integer", "defaultValue": "100"})
+    tool = described({"GET /a": {"parameters": [rows]}}).tools["GET /a"]
+    assert tool.schema["properties"]["rows"]["default"] == 100

@@ -177,6 +177,10 @@ def submit(browser, path, form="/account", **fields):
     return browser("POST", path, data={"csrf_token": token, **fields})
 
 
+def call(agent, tool, **arguments):
+    return agent("POST", f"/api/v1/tools/{tool}", json={"arguments": arguments})
+
+
 def call_everything(agent, parrot):
     """Gives the statuses of the calls, by mood."""
     statuses = {}
@@ -186,11 +190,44 @@ def call_everything(agent, parrot):
             tool = f"{source}.things.get" if is_openapi else f"{source}.get"
             given = {"birth_date": ARGUMENTS["birth_date"]} if is_openapi else ARGUMENTS
             arguments = {"mood": parrot.mood, **given}
-            answer = agent("POST", f"/api/v1/tools/{tool}", json={"arguments": arguments})
+            answer = call(agent, tool, **arguments)
             statuses.setdefault(parrot.mood, {})[source] = answer.status_code
-            call = {"name": tool, "arguments": arguments}
-            agent("POST", "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+            params = {"name": tool, "arguments": arguments}
+            agent("POST", "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
     return statuses
+
+
+def be_refused(agent, key, token):
+    for tool in (
+        "no.such",
+        "openapi_plain.customers.delete",
+        "openapi_plain.orders.get",
+        "system.search_tools",
+    ):
+        assert call(agent, tool, **ARGUMENTS, deep=[ARGUMENTS]).status_code >= 400
+    assert call(agent, "openapi_plain.mail.send", api_key=[ARGUMENTS["api_key"]]).status_code == 422
+    assert call(agent, "openapi_plain.mail.send", body=f"{key} {token}").status_code == 422
+    assert call(agent, key).status_code == 404
+    assert agent("POST", "/api/v1/tools/crm.get", data=json.dumps(ARGUMENTS)[:-1]).status_code == 400
+    for header in ("X-On-Behalf-Of", "X-Account-ID"):
+        assert agent("POST", "/api/v1/tools/crm.get", json={}, headers={header: key}).status_code == 403
+    for_account = {"name": "crm.get", "_meta": {"toolbooth/account-id": key}}
+    agent("POST", "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": for_account})
+
+
+def write_everything(agent, staff, parrot):
+    confirmations = []
+    for parrot.mood in ("well", "failing", "gone"):
+        for tool, arguments in (
+            ("mail.send", {"to": parrot.mood, "api_key": ARGUMENTS["api_key"]}),
+            ("customers.create", {"name": parrot.mood, "birth_date": PREVIEWED}),
+        ):
+            confirmations.append(
+                call(agent, f"openapi_plain.{tool}", **arguments).json()["confirmation"]["id"]
+            )
+            assert staff("POST", f"/api/v1/confirmations/{confirmations[-1]}/approve").ok
+            agent("POST", f"/api/v1/confirmations/{confirmations[-1]}/run")
+    return confirmations
 
 
 def every_page(app, values):
@@ -221,28 +258,11 @@ def test_no_secret_comes_out_anywhere(toolbooth, serve, upstream, environment, t
         value = {"value": f"Bearer {MARKER}-own"}
         assert staff("PUT", f"/api/v1/users/u-1/credentials/{source}", json=value).status_code == 204
 
-    def call(tool, **arguments):
-        return agent("POST", f"/api/v1/tools/{tool}", json={"arguments": arguments})
-
     statuses = call_everything(agent, parrot)
     assert set(statuses.pop("well").values()) == {200}
     assert all(status >= 400 for each in statuses.values() for status in each.values())
-    assert "API_TOKEN" in call("command.whoami").text
-    for tool in (
-        "no.such",
-        "openapi_plain.customers.delete",
-        "openapi_plain.orders.get",
-        "system.search_tools",
-    ):
-        assert call(tool, **ARGUMENTS, deep=[ARGUMENTS]).status_code >= 400
-    assert call("openapi_plain.mail.send", api_key=[ARGUMENTS["api_key"]]).status_code == 422
-    assert call("openapi_plain.mail.send", body=f"{key} {token}").status_code == 422
-    assert call(key).status_code == 404
-    assert agent("POST", "/api/v1/tools/crm.get", data=json.dumps(ARGUMENTS)[:-1]).status_code == 400
-    for header in ("X-On-Behalf-Of", "X-Account-ID"):
-        assert agent("POST", "/api/v1/tools/crm.get", json={}, headers={header: key}).status_code == 403
-    for_account = {"name": "crm.get", "_meta": {"toolbooth/account-id": key}}
-    agent("POST", "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": for_account})
+    assert "API_TOKEN" in call(agent, "command.whoami").text
+    be_refused(agent, key, token)
     for wrong in (MARKER, key + "x", token):
         for path in ("/api/v1/catalog", "/metrics", f"/api/v1/catalog?access_token={wrong}"):
             refused = requests.get(url + path, headers={"Authorization": f"Bearer {wrong}"}, timeout=60)
@@ -250,15 +270,7 @@ def test_no_secret_comes_out_anywhere(toolbooth, serve, upstream, environment, t
             witness.seen.append(("stranger", refused.text))
     assert witness.client("metrics", environment["TOOLBOOTH_METRICS_TOKEN"])("GET", "/metrics").ok
 
-    confirmations = []
-    for parrot.mood in ("well", "failing", "gone"):
-        for tool, arguments in (
-            ("mail.send", {"to": parrot.mood, "api_key": ARGUMENTS["api_key"]}),
-            ("customers.create", {"name": parrot.mood, "birth_date": PREVIEWED}),
-        ):
-            confirmations.append(call(f"openapi_plain.{tool}", **arguments).json()["confirmation"]["id"])
-            assert staff("POST", f"/api/v1/confirmations/{confirmations[-1]}/approve").ok
-            agent("POST", f"/api/v1/confirmations/{confirmations[-1]}/run")
+    confirmations = write_everything(agent, staff, parrot)
     assert sum(sent.path in ("/mail", "/customers") for sent in upstream.writes) == 6
     wait_for(lambda: "The webhook failed" in server.output)
 
@@ -280,9 +292,16 @@ def test_no_secret_comes_out_anywhere(toolbooth, serve, upstream, environment, t
     values = {
         "sources": [*HTTP_SOURCES, "crm", "command"],
         "tools": ["openapi_plain.mail.send", "mcp_basic.get", "command.whoami"],
-        **{name: ["support"] for name in ("roles", "role")},
-        **{"agents": ["bot"], "users": ["u-1"], "staff": ["admin"], "token": ["none"], "path": ["mcp"]},
-        **{"confirmation_id": confirmations, "revision": [1], "entry_id": samples},
+        "roles": ["support"],
+        "role": ["support"],
+        "agents": ["bot"],
+        "users": ["u-1"],
+        "staff": ["admin"],
+        "token": ["none"],
+        "path": ["mcp"],
+        "confirmation_id": confirmations,
+        "revision": [1],
+        "entry_id": samples,
     }
     pages = [
         *every_page(app, values),

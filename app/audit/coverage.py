@@ -41,7 +41,7 @@ class Coverage:
                 later = select(*member).where(tuple_(*member) > last).order_by(*member)
                 if not (members := connection.execute(later.limit(BATCH)).all()):
                     break
-                last = tuple(members[-1])
+                last = members[-1][0], members[-1][1]
                 theirs = select(LogGroup.id, *_NAMES).where(LogGroup.id.between(members[0][0], last[0]))
                 groups = {row[0]: hash(row[1:]) for row in connection.execute(theirs).all()}
             self._add((id, -groups.get(group_id, 0)) for group_id, id in members)

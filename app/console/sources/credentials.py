@@ -82,7 +82,7 @@ class CredentialsForm(EntryForm):
             changes[group] = {
                 row.key.data: (row.secret.data or "").strip() or row.secret.stored for row in rows
             } or None
-        if way := self.way.data:
+        if (way := self.way.data) in _WAYS:
             plain, secret = _WAYS[way]
             given = {name: self.text(name) for name in plain} | {
                 secret: self[secret].data or self[secret].stored

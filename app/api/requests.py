@@ -8,7 +8,7 @@ from ..audit.entry import Entry, Kind, Outcome
 from ..errors import ToolboothError
 from ..front import bearer_token, claim_of, current_gateway, json_body
 from ..gateway.admission import Visit, admit
-from ..identity.staff import Staff, StaffRole, staff_for_token
+from ..identity.staff import GROUPS_LIFE, Staff, StaffRole, staff_for_token
 from ..identity.tokens import STAFF_TOKEN
 from ..policy.problems import suggestion
 
@@ -31,7 +31,11 @@ def require_staff(*roles: StaffRole) -> Staff:
     staff = staff_for_token(gateway.store, bearer_token(request.environ))
     if staff is None:
         gateway.log.count(Entry(kind=Kind.SIGN_IN, outcome=Outcome.REFUSED, reason="token_invalid"))
-        raise ToolboothError("This staff token is unknown, expired or revoked.", "unauthenticated")
+        raise ToolboothError(
+            "This staff token is unknown, expired or revoked, "
+            f"or its holder's last single sign-on was over {GROUPS_LIFE.days} days ago.",
+            "unauthenticated",
+        )
     if staff.role not in (StaffRole.ADMIN, *roles):
         raise ToolboothError(f"This is not open to an {staff.role}.", "forbidden")
     return staff

@@ -24,6 +24,7 @@ from .passwords import hash_password
 from .tokens import STAFF_TOKEN, digest_of, new_token
 
 TOKEN_LIFE = timedelta(days=90)
+GROUPS_LIFE = timedelta(days=7)  # Only a sign-in shows that someone is still in their group.
 
 _NAME = re.compile(r"\w[\w.@+-]{0,99}")  # No colon, so nobody can pass for `cli:` in the log.
 
@@ -189,11 +190,10 @@ def tokens_of(store: Store, name: str) -> list[StaffToken]:
 
 
 def staff_for_token(store: Store, secret: str) -> Staff | None:
-    holder = select(Staff).join(StaffToken)
+    vouched_for = Staff.subject.is_(None) | (Staff.signed_in_at > now() - GROUPS_LIFE)
+    holder = select(Staff).join(StaffToken).where(vouched_for, StaffToken.expires_at > now())
     with store.read() as session:
-        return session.scalar(
-            holder.where(StaffToken.digest == digest_of(secret), StaffToken.expires_at > now())
-        )
+        return session.scalar(holder.where(StaffToken.digest == digest_of(secret)))
 
 
 def revoke_token(store: Store, log: Log, secret_or_prefix: str, author: str) -> bool:

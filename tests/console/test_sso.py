@@ -1,11 +1,15 @@
+from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import requests
+from sqlalchemy import update
 
 from tests.support.browser import assert_accessible
 from tests.support.console import text_of
 from tests.support.programs import free_port
+from tests.support.shop import ApiClient, refusal
+from toolbooth import clock
 from toolbooth.errors import ToolboothError
 from toolbooth.identity import staff
 from toolbooth.identity.oidc import parse_groups
@@ -53,6 +57,19 @@ def test_the_strongest_mapped_group_gives_the_role(gateway, arrive, staff_log):
     assert members(gateway) == {"on-call": "admin"}
     assert staff_log() == [("staff_added", "sso:groups"), ("signed_in", "on-call")]
     assert staff.setup_token(gateway.store) is None
+
+
+def test_the_tokens_of_someone_who_no_longer_signs_in_lapse(app, gateway, arrive, staff_api):
+    with_password = staff_api("auditor")
+    arrive(groups=["platform"])
+    client = ApiClient(app, staff.create_token(gateway.store, gateway.log, "on-call", "test"))
+    assert client.get("/roles").status_code == 200
+    with gateway.store.write() as session:
+        session.execute(update(staff.Staff).values(signed_in_at=clock.now() - timedelta(days=7)))
+    assert refusal(client.get("/roles")) == (401, "unauthenticated")
+    assert with_password.get("/roles").status_code == 200
+    arrive(groups=["platform"])
+    assert client.get("/roles").status_code == 200
 
 
 def test_groups_may_come_from_the_userinfo_of_the_same_person(gateway, arrive):

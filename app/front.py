@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 from flask import Request, Response, current_app, request
 
@@ -12,6 +13,7 @@ from .gateway.admission import Claim
 from .gateway.gateway import Gateway
 from .settings import Settings
 
+_IN_A_SCOPE = "!#$%&'()*+,/:;<=>?@[]^`{|}"
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 
 
@@ -71,14 +73,19 @@ def json_body(incoming: Request, settings: Settings) -> Any:
 
 
 def error_headers(error: ToolboothError) -> dict[str, str]:
-    if error.code == "unauthenticated":
-        metadata = f'resource_metadata="{public_url()}/.well-known/oauth-protected-resource"'
-        return {
-            "WWW-Authenticate": f"Bearer {metadata}"
-            if current_gateway().issuer
-            else 'Bearer realm="toolbooth"'
-        }
+    if error.code == "unauthenticated" or "scope" in error.details:
+        return {"WWW-Authenticate": _challenge(error.details.get("scope"))}
     return {"Retry-After": str(error.details["retry_after"])} if "retry_after" in error.details else {}
+
+
+def _challenge(scope: str | None) -> str:
+    """As RFC 6750 has it, so that a client knows to renew its token, or to ask for a wider one."""
+    if not current_gateway().issuer:
+        return 'Bearer realm="toolbooth"'
+    challenge = f'Bearer resource_metadata="{public_url()}/.well-known/oauth-protected-resource"'
+    if scope:
+        return f'{challenge}, error="insufficient_scope", scope="{quote(scope, _IN_A_SCOPE)}"'
+    return f'{challenge}, error="invalid_token"' if bearer_token(request.environ) else challenge
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

@@ -34,6 +34,10 @@ def call(visit: Visit, message: Message) -> dict[str, Any]:
             return _ask_user(visit, message, outcome)
         return _held(outcome)
     except ToolboothError as error:
+        tool = visit.snapshot.tools.get(name)
+        if error.code == "missing_scope" and visit.caller.key is None and tool and tool.scope:
+            error.details["scope"] = tool.scope  # Challenged over HTTP, the client can get a wider token.
+            raise
         return _refusal(error)
 
 

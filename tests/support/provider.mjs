@@ -9,7 +9,9 @@ await server.start(0, "127.0.0.1");
 server.issuer.url = `http://127.0.0.1:${server.address().port}`;
 
 let person = {};
-server.service.on("beforeTokenSigning", (token) => Object.assign(token.payload, person.claims));
+server.service.on("beforeTokenSigning", (token, { body }) =>
+  Object.assign(token.payload, body.resource && { aud: body.resource }, person.claims),
+);
 server.service.on("beforeUserinfo", (answer) => Object.assign(answer.body, person.userinfo));
 
 const commands = {

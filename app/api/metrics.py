@@ -1,8 +1,4 @@
-"""Prometheus metrics. They are read from the database, so every worker of every replica gives the same ones.
-
-Counters are the log's tallies of the current day, and start again at midnight UTC. Totals over the whole log
-would fall a little at each pruning, which Prometheus would take for a restart followed by a flood of calls.
-"""
+"""Prometheus metrics, read from the database, so that every worker of every replica gives the same ones."""
 
 import hmac
 from collections import Counter
@@ -16,7 +12,7 @@ from sqlalchemy import func, select
 
 from ..audit.entry import Outcome
 from ..audit.figures import ByName, Figures
-from ..audit.summaries import DAY, STEPS_PER_DOUBLING
+from ..audit.summaries import EVER, STEPS_PER_DOUBLING
 from ..errors import ToolboothError
 from ..front import bearer_token, current_gateway
 from ..gateway.changes.refresh import last_readings
@@ -46,12 +42,12 @@ class _Collector:
     gateway: Gateway
 
     def collect(self) -> Iterator[Metric]:
-        snapshot, today = self.gateway.snapshot(), Figures(self.gateway.store, DAY, 1)
-        yield _counter("calls", "Calls today.", "outcome", _OUTCOMES, today.whole.outcomes)
-        yield _durations(today.whole.durations)
+        snapshot, totals = self.gateway.snapshot(), Figures(self.gateway.store, EVER, 1)
+        yield _counter("calls", "Calls.", "outcome", _OUTCOMES, totals.whole.outcomes)
+        yield _durations(totals.whole.durations)
         # Labels come from the policy, so no caller can add a series by making up a name.
-        yield from _calls_by("agent", snapshot.policy.agents, today.agents)
-        yield from _calls_by("source", snapshot.policy.sources, _by_source(today.tools))
+        yield from _calls_by("agent", snapshot.policy.agents, totals.agents)
+        yield from _calls_by("source", snapshot.policy.sources, _by_source(totals.tools))
         yield _gauge("confirmations", "Confirmations that are still open.", "state", self._confirmations())
         failing = {name: bool(job and job.error) for name, job in last_readings(self.gateway).items()}
         yield _gauge("source_refresh_failing", "1 if the last refresh failed.", "source", failing)
@@ -74,9 +70,9 @@ def _by_source(tools: ByName) -> ByName:
 
 
 def _calls_by(label: str, names: Iterable[str], counts: ByName) -> Iterator[Metric]:
-    yield _counter(f"{label}_calls", "Calls today.", label, names, counts.calls)
-    yield _counter(f"{label}_refusals", "Calls refused today.", label, names, counts.refused)
-    yield _counter(f"{label}_errors", "Calls that failed today.", label, names, counts.errors)
+    yield _counter(f"{label}_calls", "Calls.", label, names, counts.calls)
+    yield _counter(f"{label}_refusals", "Calls refused.", label, names, counts.refused)
+    yield _counter(f"{label}_errors", "Calls that failed.", label, names, counts.errors)
 
 
 def _counter(name: str, text: str, label: str, names: Iterable[str], counts: Counter[str]) -> Metric:
@@ -101,7 +97,7 @@ def _durations(steps: Counter[str]) -> Metric:
     ]
     return HistogramMetricFamily(
         "toolbooth_call_duration_seconds",
-        "How long today's successful calls took, to within 5%.",
+        "How long successful calls took, to within 5%.",
         buckets=[*buckets, ("+Inf", steps.total())],
         sum_value=sum(2**at * calls for at, calls in sorted(doublings.items())) / 1000,
     )

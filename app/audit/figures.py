@@ -59,7 +59,8 @@ class Figures:
         by_name = {"tool": self.tools, "agent": self.agents}
         in_time = LogTally.span == span, LogTally.period.between(first, last)
         over_time = select(LogTally.facet, LogTally.period, LogTally.name, LogTally.calls).where(*in_time)
-        sums = (func.sum(column) for column in (LogTally.calls, LogTally.refused, LogTally.errors))
+        counted = LogTally.calls, LogTally.refused, LogTally.errors
+        sums = (func.sum(column).cast(column.type) for column in counted)  # PostgreSQL would give decimals.
         overall = select(LogTally.name, *sums).where(*in_time).group_by(LogTally.name)
         with snapshot(store) as connection:
             rows = connection.execute(over_time.where(LogTally.facet.in_(["outcome", "duration"]))).all()

@@ -21,6 +21,7 @@ from .tables import READABLE, insert_rows, last_folded, snapshot
 BATCH = 500
 PAUSE = 0.02  # Seconds between batches, in which other processes get their turn to write.
 HOUR, DAY = 3600, 86400
+EVER = 10**10  # One period that pruning leaves alone, for counters that must never fall.
 FACETS = ("outcome", "duration", "tool", "agent")
 STEPS_PER_DOUBLING = 8  # Durations are tallied in steps of 9%.
 
@@ -50,15 +51,16 @@ class Summary:
             self.groups[group_id] = group
             self.members.append((group_id, id, 0 if _continues(outcome, reason, detail) else count))
             if count and outcome != Outcome.STARTED:
-                hours[at // (HOUR * 1_000_000), outcome, _step(outcome, duration), tool, agent] += count
-        for (hour, *names), count in hours.items():
-            self._tally(hour, names, count)
+                hour, is_real = at // (HOUR * 1_000_000), "method" in detail
+                hours[hour, is_real, outcome, _step(outcome, duration), tool, agent] += count
+        for (hour, is_real, *names), count in hours.items():
+            self._tally(hour, names, count, tool_is_real=is_real)
 
-    def _tally(self, hour: int, names: Sequence[str | None], count: int) -> None:
+    def _tally(self, hour: int, names: Sequence[str | None], count: int, *, tool_is_real: bool) -> None:
         refused, errors = count * (names[0] == Outcome.REFUSED), count * (names[0] == Outcome.ERROR)
-        for span in (HOUR, DAY):
+        for span in (HOUR, DAY, EVER):
             for facet, name in zip(FACETS, names, strict=True):
-                if name is not None:
+                if name is not None and (tool_is_real or (span, facet) != (EVER, "tool")):
                     key = span, facet, hour * HOUR // span, name
                     before = self.tallies.get(key, (0, 0, 0))
                     self.tallies[key] = before[0] + count, before[1] + refused, before[2] + errors
@@ -76,6 +78,7 @@ class Summary:
         in_group = LogMember.group_id == group_id
         connection.execute(delete(LogMember).where(in_group, LogMember.entry_id <= last_id), groups)
         connection.execute(delete(LogGroup).where(LogGroup.id == group_id, ~exists().where(in_group)), groups)
+        self.tallies = {key: counts for key, counts in self.tallies.items() if key[0] != EVER}
         self._add_tallies(connection, -1)
         for span, facet, period in {key[:3] for key in self.tallies}:
             connection.execute(delete(LogTally).filter_by(span=span, facet=facet, period=period, calls=0))

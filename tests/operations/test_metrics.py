@@ -1,21 +1,15 @@
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.log import call_entry, write_history
-from tests.support.programs import wait_for
 from tests.support.shop import refusal
 from toolbooth import clock
 from toolbooth.audit.prune import prune
 from toolbooth.audit.summaries import fold
 
 with_metrics = pytest.mark.settings(metrics_token="the token")
-
-
-@pytest.fixture(autouse=True)
-def not_across_midnight():
-    wait_for(lambda: datetime.now(UTC).strftime("%H%M") != "2359", 70)
 
 
 def scrape(client):
@@ -74,8 +68,8 @@ def test_durations_fall_into_buckets_and_pruning_lowers_no_counter(gateway, stra
     write_history(gateway.store, [call_entry(duration_ms=ms) for ms in (3, 100, 100, 50_000)])
     metrics = scrape(stranger)
     bounds = ("0.002", "0.004", "0.064", "0.128", "32.768", "+Inf")
-    assert [metrics["call_duration_seconds_bucket", bound] for bound in bounds] == [0, 1, 1, 3, 3, 4]
-    assert metrics["call_duration_seconds_sum",] == pytest.approx(50.203, rel=0.05)
+    assert [metrics["call_duration_seconds_bucket", bound] for bound in bounds] == [0, 6, 6, 8, 8, 9]
+    assert metrics["call_duration_seconds_sum",] == pytest.approx(50.218, rel=0.05)
     assert prune(gateway.store, clock.now() - timedelta(days=1), "test") == 5
     assert scrape(stranger) == metrics
 

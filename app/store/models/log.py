@@ -89,15 +89,15 @@ class LogMember(Model):
 
 
 class LogTally(Model):
-    """Calls in one hour or day, by outcome, duration, tool or agent."""
+    """Calls in one hour, one day or ever, by outcome, duration, tool or agent."""
 
     __tablename__ = "log_tallies"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
-    span: Mapped[int] = mapped_column(primary_key=True)  # In seconds.
+    span: Mapped[Long] = mapped_column(primary_key=True)  # In seconds.
     facet: Mapped[str] = mapped_column(primary_key=True)
     period: Mapped[int] = mapped_column(primary_key=True)  # How many spans after 1970 it starts.
     name: Mapped[str] = mapped_column(primary_key=True)
-    calls: Mapped[int]
-    refused: Mapped[int]
-    errors: Mapped[int]
+    calls: Mapped[Long]
+    refused: Mapped[Long]
+    errors: Mapped[Long]

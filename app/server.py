@@ -3,30 +3,35 @@
 import logging
 import multiprocessing
 import os
+import resource
 import signal
 import socket
 import sys
 import threading
 import time
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from multiprocessing.util import Finalize
+from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
+from granian.server.mp import MPServer
+from sqlalchemy import select
 
 from . import process_log
 from .errors import ToolboothError
 from .gateway.gateway import Gateway
 from .settings import Settings
+from .store.models.policy import Revision
+from .store.store import Store
 from .web import announce_setup, create_app
 
 logger = logging.getLogger(__name__)
-_FEWEST_THREADS = 256
-_MOST_THREADS = 1024
+_THREADS = 1024  # Started as needed. Fifteen sources can hang with 64 calls each, and leave some over.
+_ONE_PACKET = 1000
 
 
 def run(settings: Settings, host: str, port: int, workers: int = 1) -> None:
@@ -35,9 +40,9 @@ def run(settings: Settings, host: str, port: int, workers: int = 1) -> None:
     with closing(Gateway(settings)) as gateway:  # Bad settings stop the server here, with a clear error.
         announce_setup(gateway.store, url)
     print(f"Toolbooth is starting at {url}", file=sys.stderr, flush=True)
-    # Several sources can hang with their share of threads in use, and still leave some for the rest.
-    threads = min(max(_FEWEST_THREADS, 4 * settings.max_calls_in_flight), _MOST_THREADS)
-    Granian(
+    with suppress(ValueError, OSError):  # A call takes two sockets, and the usual allowance is 1,024.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    server = _Server(
         "toolbooth",
         address=address,
         port=port,
@@ -45,13 +50,22 @@ def run(settings: Settings, host: str, port: int, workers: int = 1) -> None:
         http=HTTPModes.http1,
         websockets=False,
         workers=workers,
-        blocking_threads=threads,
-        backpressure=4 * threads,
+        blocking_threads=_THREADS,
+        backpressure=4 * _THREADS,
         respawn_failed_workers=True,
-        workers_kill_timeout=_grace(settings),
         log_level=LogLevels.error,
         log_dictconfig=process_log.CONFIG,
-    ).serve(target_loader=partial(_Worker, settings), wrap_loader=False)
+    )
+    server.settings = settings
+    server.serve(target_loader=partial(_Worker, settings), wrap_loader=False)
+
+
+class _Server(MPServer):
+    settings: Settings
+
+    def shutdown(self, exit_code: int = 0) -> None:
+        self.workers_kill_timeout = _grace(self.settings)  # Only now, since the policy changes.
+        super().shutdown(exit_code)  # type: ignore[no-untyped-call]
 
 
 class _Worker:
@@ -72,6 +86,8 @@ class _Worker:
         logger.info("The worker is ready.")
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if int(environ.get("CONTENT_LENGTH") or 0) > _ONE_PACKET or "HTTP_TRANSFER_ENCODING" in environ:
+            start_response = partial(_closing_on_error, start_response)
         self._busy.add(thread := threading.get_ident())
         try:
             return self._app(environ, start_response)
@@ -93,9 +109,18 @@ class _Worker:
             os._exit(1)
 
 
+def _closing_on_error(start: StartResponse, status: str, headers: list[tuple[str, str]], *more: Any) -> Any:
+    """Granian drops a connection whose body went unread. A client that is not told loses its next request."""
+    return start(status, [*headers, ("Connection", "close")] if status >= "400" else headers, *more)
+
+
 def _grace(settings: Settings) -> int:
     """Seconds in which a confirmed write can read its record again, be sent, and be recorded."""
-    return 2 * int(settings.upstream_timeout.total_seconds()) + 10
+    timeouts = [settings.upstream_timeout.total_seconds()]
+    with suppress(ToolboothError), closing(Store(settings)) as store, store.read() as session:
+        document = session.scalar(select(Revision.document).order_by(Revision.id.desc()).limit(1)) or {}
+        timeouts += [source.get("timeout") or 0 for source in document.get("sources", {}).values()]
+    return 2 * int(max(timeouts)) + 10
 
 
 def free_address(host: str, port: int) -> str:

@@ -69,6 +69,7 @@ def test_a_kill_in_mid_write_sends_nothing_twice_and_is_shown_to_staff(
         pool.submit(first.client(shop.bot.token).run, approved)
         wait_for(lambda: shop.upstream.writes)
         first.kill()
+    wait_for(lambda: not listening(first.port))  # The worker may outlast the main process for a moment.
     bot = serve(port=first.port).client(shop.bot.token)
     assert refusal(bot.run(approved)) == (409, "outcome_unknown")
     assert refusal(bot.call("shop.customers.update", id=17, credit=250)) == (409, "outcome_unknown")
@@ -89,6 +90,25 @@ def test_stopping_lets_a_write_finish_and_answers_it(shop, serve, approved, rele
         assert answer.result().json["result"] == {"released": True}
         assert server.process.wait(60) == 0
     assert [record["level"] for record in server.records] == ["info"]
+
+
+def test_stopping_waits_as_long_as_a_source_may_take(shop, serve, staff_api, release):
+    server = serve(upstream_timeout="1s")
+    shop.set_source(timeout=60)
+    staff_api("approver").approve(held := shop.bot.hold("shop.customers.update", id=17, credit=250))
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(server.client(shop.bot.token).run, held)
+        wait_for(lambda: shop.upstream.writes)
+        server.process.terminate()
+        time.sleep(13)  # The setting alone would allow 12.
+        release.set()
+        assert answer.result().json["result"] == {"released": True}
+
+
+def test_a_refusal_that_leaves_a_body_unread_costs_no_later_request(serve):
+    url = f"{serve().url}/mcp"
+    with urllib3.PoolManager(retries=False) as pool:
+        assert {pool.request("POST", url, body=b" " * 300_000).status for _ in range(50)} == {401}
 
 
 def test_stopping_lets_a_write_finish_whose_agent_has_hung_up(shop, serve, approved, release):

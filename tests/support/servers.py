@@ -31,7 +31,7 @@ class Server:
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._output = folder / f"server-{self.port}.log"
-        with self._output.open("a") as output:
+        with self._output.open("w") as output:
             self.process = subprocess.Popen(
                 [str(word).replace("{port}", str(self.port)) for word in command],
                 env=variables,

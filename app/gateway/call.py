@@ -123,6 +123,14 @@ class Call:
         try:
             answer = source.invoke(tool.invoked, arguments, context)
         except ToolboothError as error:
+            if error.code == "upstream_timeout":
+                limit = "the source's timeout" if source.config.timeout else "TOOLBOOTH_UPSTREAM_TIMEOUT"
+                error = type(error)(
+                    f"{error.message} The limit is {source.timeout:g} s ({limit}).",
+                    error.code,
+                    private=error.private,
+                    **error.details,
+                )
             quotable = _secrets(source, context) | masked_texts(self.arguments, self._masked_arguments())
             raise cleaned_error(error, personal_fields(*tool.settings.personal_fields), quotable) from None
         except Exception as error:

@@ -65,7 +65,7 @@ def refusal(row: Row) -> ToolboothError:
             f"It was rejected{f': {row.note}' if row.note else '.'}", "confirmation_rejected"
         )
     if row.state == State.EXPIRED:
-        return ToolboothError(f"It has expired. {anew}", "confirmation_expired")
+        return ToolboothError(f"It has expired (TOOLBOOTH_CONFIRMATION_LIFE). {anew}", "confirmation_expired")
     if row.state == State.STALE:
         return ToolboothError(
             f"{row.note} {anew}", "record_changed" if row.note == RECORD_CHANGED else "confirmation_expired"

@@ -24,6 +24,7 @@ class Postgres:
         if self.owner:
             shutil.chown(self.folder, self.owner)
         self.control("init", "-o", "--auth=trust --username=toolbooth --encoding=UTF8 --locale=C --no-sync")
+        self.databases = []
         self.start()
 
     def control(self, *words):
@@ -37,19 +38,36 @@ class Postgres:
     def stop(self):
         self.control("stop", "-m", "fast")
 
+    @property
+    def url(self):
+        return f"postgresql://toolbooth@127.0.0.1:{self.port}"
+
     def new_database(self):
-        name, server = f"test_{uuid.uuid4().hex}", f"postgresql://toolbooth@127.0.0.1:{self.port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+        self.databases.append(name := f"test_{uuid.uuid4().hex}")
+        self._execute(f"CREATE DATABASE {name}")
+        return f"{self.url}/{name}"
+
+    def drop_databases(self):
+        while self.databases:
+            self._execute(f"DROP DATABASE {self.databases.pop()} WITH (FORCE)")
+
+    def _execute(self, sql):
+        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
+            connection.execute(sql)
 
 
 @pytest.fixture(scope="session")
-def postgres():
+def postgres_server():
     server = Postgres()
     yield server
     server.stop()
     shutil.rmtree(server.folder)
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    yield postgres_server
+    postgres_server.drop_databases()
 
 
 @pytest.fixture

@@ -49,6 +49,7 @@ def upgrade() -> None:
         "edits",
         sa.Column("entry", sa.String(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("access", sa.Integer(), nullable=False),
         sa.Column("author", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("entry", name=op.f("pk_edits")),
     )
@@ -190,13 +191,27 @@ def upgrade() -> None:
     )
     op.create_table(
         "log_tallies",
-        sa.Column("span", sa.Integer(), nullable=False),
+        sa.Column(
+            "span", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
+        ),
         sa.Column("facet", sa.String(), nullable=False),
         sa.Column("period", sa.Integer(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
-        sa.Column("calls", sa.Integer(), nullable=False),
-        sa.Column("refused", sa.Integer(), nullable=False),
-        sa.Column("errors", sa.Integer(), nullable=False),
+        sa.Column(
+            "calls", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
+        ),
+        sa.Column(
+            "refused",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
+        sa.Column(
+            "errors",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            autoincrement=False,
+            nullable=False,
+        ),
         sa.PrimaryKeyConstraint("span", "facet", "period", "name", name=op.f("pk_log_tallies")),
         sqlite_with_rowid=False,
     )
@@ -269,6 +284,7 @@ def upgrade() -> None:
     op.create_table(
         "uploads",
         sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("unsaved_since", sa.DateTime(), nullable=True),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_uploads")),
     )

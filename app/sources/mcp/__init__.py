@@ -8,6 +8,7 @@ from threading import Lock
 from typing import Any
 
 from mcp.shared.inbound import MCP_NAME_HEADER, encode_header_value, mcp_param_headers
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ... import jsontext
 from ...errors import ToolboothError, UncertainError
@@ -24,6 +25,7 @@ from .client import Client
 from .connection import StartError
 from .link import Request, closing
 from .listing import definition_of, list_all
+from .stateless import post
 
 _starting = Lock()
 
@@ -93,6 +95,8 @@ class McpSource(Source[McpConfig]):
             self._closed = True
         if self._held and self._held.pid == os.getpid():
             self._held.close()
+        if self.config.url:
+            self._upstream.close()
 
     @cached_property
     def _upstream(self) -> Upstream:
@@ -113,6 +117,16 @@ class McpSource(Source[McpConfig]):
     def _send(self, request: Request, context: Context) -> dict[str, Any]:
         if not self.config.url:
             return self._client().send(request)
+        pool = self._client().pool
+        if pool.version in MODERN_PROTOCOL_VERSIONS and request.method == "tools/call":
+            try:
+                return post(self._upstream, self.config.url, pool.version, request, context)
+            except ToolboothError as error:
+                if error.details.get("upstream_status") not in (400, 404):
+                    raise
+                pool.version = ""  # The server may have been replaced by an older one, so ask it again.
+                if not request.repeatable:
+                    raise
         headers = self._upstream.headers(context)
         naming = (self.config.user_header, self.config.account_header, self.config.user_credential_header)
         caller = tuple(headers.get(name.lower()) for name in naming if name) or None

@@ -33,7 +33,7 @@ class Connection:
         self.retired = False  # It takes no new requests, and closes once it has answered the others.
         self._opened, self._wanted = anyio.Event(), anyio.CancelScope()
         self._in_flight = 0
-        self._version = ""
+        self.version = ""
         self._dispatcher: JSONRPCDispatcher | None = None
         self._failure: BaseException | None = None
 
@@ -52,7 +52,7 @@ class Connection:
                     with self._wanted:
                         with anyio.fail_after(patience):
                             await _negotiate(session, handshake_first)
-                        self._version, self._dispatcher = session.protocol_version or "", dispatcher
+                        self.version, self._dispatcher = session.protocol_version or "", dispatcher
                         self.title = (info.title or info.name) if (info := session.server_info) else ""
                         self._opened.set()
                         await anyio.sleep_forever()
@@ -80,28 +80,17 @@ class Connection:
             raise ForgottenError(
                 "The connection to the MCP server closed. Nothing was sent.", "upstream_error"
             )
-        method, params = request.method, request.params
-        routing = {inbound.MCP_PROTOCOL_VERSION_HEADER: self._version}
-        if self._version in MODERN_PROTOCOL_VERSIONS:
-            params = params | {"_meta": self._envelope()}
-            routing |= {inbound.MCP_METHOD_HEADER: method, **request.mirrored}
+        params, routing = addressed(request, self.version)
         EXCHANGE.set(exchange := Exchange(request))
         self._in_flight += 1
         try:
-            return await self._dispatcher.send_raw_request(method, params, {"headers": routing})
+            return await self._dispatcher.send_raw_request(request.method, params, {"headers": routing})
         except MCPError as error:
             raise self._explained(error, exchange) from None
         finally:
             self._in_flight -= 1
             if self.retired:
                 self.retire()
-
-    def _envelope(self) -> dict[str, Any]:
-        return {
-            types.PROTOCOL_VERSION_META_KEY: self._version,
-            types.CLIENT_INFO_META_KEY: _CLIENT,
-            types.CLIENT_CAPABILITIES_META_KEY: {},
-        }
 
     def _explained(self, error: MCPError, exchange: Exchange) -> ToolboothError:
         """Retires the connection where a new one may fare better."""
@@ -114,9 +103,9 @@ class Connection:
                 "upstream_error",
                 private=self.link.last_words(),
             )
-        if isinstance(refusal := _refusal(error, exchange), ForgottenError):
+        if isinstance(refused := refusal(error, exchange.status), ForgottenError):
             self.retire()
-        return refusal
+        return refused
 
     def _start_error(self) -> StartError:
         words = self.link.last_words()
@@ -139,8 +128,22 @@ class ForgottenError(ToolboothError):
     """The connection is no more, or the server no longer knows it, so the request did not run."""
 
 
-def _refusal(error: MCPError, exchange: Exchange) -> ToolboothError:
-    status, said = exchange.status or 200, error.message.partition("\n")[0]
+def addressed(request: Request, version: str) -> tuple[dict[str, Any], dict[str, str]]:
+    """The request's params and headers, with what this revision of the protocol wants in them."""
+    routing = {inbound.MCP_PROTOCOL_VERSION_HEADER: version}
+    if version not in MODERN_PROTOCOL_VERSIONS:
+        return request.params, routing
+    envelope = {
+        types.PROTOCOL_VERSION_META_KEY: version,
+        types.CLIENT_INFO_META_KEY: _CLIENT,
+        types.CLIENT_CAPABILITIES_META_KEY: {},
+    }
+    routing |= {inbound.MCP_METHOD_HEADER: request.method, **request.mirrored}
+    return request.params | {"_meta": envelope}, routing
+
+
+def refusal(error: MCPError, status: int | None) -> ToolboothError:
+    status, said = status or 200, error.message.partition("\n")[0]
     if status < 300:
         unreadable = error.code in (types.PARSE_ERROR, types.INVALID_REQUEST)
         return (UncertainError if unreadable else ToolboothError)(

@@ -28,7 +28,7 @@ class Pool:
         self._handshake_first = handshake_first
         self._held: OrderedDict[Hashable, Connection] = OrderedDict()
         self._stateless = False
-        self.title = ""
+        self.title = self.version = ""  # As the newest connection found them.
 
     async def serve(self, *, task_status: TaskStatus[None]) -> None:
         """Returns after `close()`, once every connection has closed."""
@@ -80,11 +80,10 @@ class Pool:
         if len(self._held) > _MAX_SESSIONS:
             self._held.popitem(last=False)[1].retire()
         await connection.opened()
-        self.title, self._stateless = connection.title, not connection.link.has_session
-        if (
-            key is None and request.caller is not None and not self._stateless
-        ):  # It has begun to keep sessions.
-            connection.retire()
+        self.title, self.version = connection.title, connection.version
+        self._stateless = not connection.link.has_session
+        if key is None and request.caller is not None and not self._stateless:
+            connection.retire()  # The server has begun to keep sessions.
             return await self._connection(request)
         return connection
 

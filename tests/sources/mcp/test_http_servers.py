@@ -228,3 +228,54 @@ def test_a_forbidden_address_is_never_contacted(scripted, upstream, monkeypatch)
     with pytest.raises(ToolboothError, match="never contacted"):
         scripted().source.discover()
     assert upstream.received == []
+
+
+def events(*messages):
+    stream = "".join(f": comment\r\nevent: message\r\ndata: {json.dumps(each)}\r\n\r\n" for each in messages)
+    return 200, stream.encode(), {"Content-Type": "text/event-stream"}
+
+
+@pytest.fixture
+def stateless(opened, upstream):
+    """A source whose first call has found the server stateless. `answer` is for the calls after that."""
+
+    def serve(answer):
+        about = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
+        result = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private", **about}
+        result |= {"tools": [tool("do")], "content": []}
+        upstream.answers["POST /mcp/"] = lambda sent: {
+            "jsonrpc": "2.0",
+            "id": sent.json["id"],
+            "result": result,
+        }
+        source = opened("s", kind="mcp", url=f"{upstream.url}/mcp/")
+        source.call("s.do")
+        upstream.received.clear()
+        upstream.answers["POST /mcp/"] = answer
+        return source
+
+    return serve
+
+
+def test_a_stateless_servers_answer_may_come_after_notifications(stateless, upstream):
+    content = [{"type": "text", "text": "done"}]
+    progress = {"jsonrpc": "2.0", "method": "notifications/progress", "params": {}}
+    source = stateless(events(progress, {"jsonrpc": "2.0", "id": 1, "result": {"content": content}}))
+    assert source.call("s.do") == {"content": content}
+    [sent] = upstream.received
+    assert (sent.headers["Mcp-Method"], sent.headers["Mcp-Name"]) == ("tools/call", "do")
+
+
+@pytest.mark.parametrize(
+    ("answer", "uncertain"),
+    [
+        ({"jsonrpc": "2.0", "id": 1, "error": {"code": -32602, "message": "No"}}, False),
+        ((400, b""), False),
+        (events({"jsonrpc": "2.0", "method": "notifications/progress"}), True),
+        ({"jsonrpc": "2.0", "id": 2, "result": {"content": []}}, True),
+        (DROP, True),
+    ],
+)
+def test_a_failed_write_to_a_stateless_server_is_not_sent_again(stateless, upstream, answer, uncertain):
+    assert isinstance(stateless(answer).failure("s.do"), UncertainError) == uncertain
+    assert len(upstream.received) == 1

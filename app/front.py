@@ -1,20 +1,87 @@
 """What the console, the JSON API and the MCP endpoint share."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, cast
 from urllib.parse import quote
+from wsgiref.types import StartResponse, WSGIEnvironment
 
-from flask import Request, Response, current_app, request
+from flask import Response, current_app, request
+from werkzeug.wsgi import get_content_length, get_current_url
 
 from . import jsontext
 from .errors import ToolboothError
-from .gateway.admission import Claim
+from .gateway.admission import Claim, Visit, admit
 from .gateway.gateway import Gateway
-from .settings import Settings
 
 _IN_A_SCOPE = "!#$%&'()*+,/:;<=>?@[]^`{|}"
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+
+
+@dataclass(slots=True)
+class Incoming:
+    """A request from a program. It needs none of Flask's context, so that calls can do without."""
+
+    gateway: Gateway
+    environ: WSGIEnvironment
+
+    @property
+    def public_url(self) -> str:
+        return self.gateway.settings.public_url or get_current_url(self.environ, root_only=True).rstrip("/")
+
+    @property
+    def token(self) -> str:
+        scheme, _, token = self.environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+        return str(token.strip()) if scheme.lower() == "bearer" else ""
+
+    def admit(self, via: str) -> Visit:
+        user, account = self.environ.get("HTTP_X_ON_BEHALF_OF"), self.environ.get("HTTP_X_ACCOUNT_ID", "")
+        parent = traceparent(self.environ.get("HTTP_TRACEPARENT"))
+        return admit(
+            self.gateway, Claim(via, self.token, user and user.strip(), account.strip() or None, parent)
+        )
+
+    def json(self) -> Any:
+        """None if there is no body."""
+        settings = self.gateway.settings
+        if (data := self._read(settings.max_request_size)) is None:
+            limit = settings.limit("max_request_size")
+            raise ToolboothError(f"The request is over the limit of {limit}.", "too_large")
+        if not data.strip():
+            return None
+        value, deepest = jsontext.loads(data.removeprefix(b"\xef\xbb\xbf")), settings.max_request_nesting
+        if data.count(b"{") + data.count(b"[") > deepest and jsontext.nested_beyond(value, deepest):
+            limit = settings.limit("max_request_nesting")
+            raise ToolboothError(f"The request is nested beyond the limit of {limit}.", "too_large")
+        return value
+
+    def _read(self, limit: int) -> bytes | None:
+        """None if it is over the limit. A body of undeclared length needs a server that ends the stream."""
+        length = get_content_length(self.environ)
+        if length is None:
+            length = limit + 1 if self.environ.get("wsgi.input_terminated") else 0
+        elif length > limit:
+            return None
+        try:
+            data: bytes = self.environ["wsgi.input"].read(length)
+        except (OSError, ValueError):
+            raise ToolboothError("The request ended before its body did.") from None
+        return data if len(data) <= limit else None
+
+    def error_headers(self, error: ToolboothError) -> dict[str, str]:
+        if error.code == "unauthenticated" or "scope" in error.details:
+            return {"WWW-Authenticate": self._challenge(error.details.get("scope"))}
+        return {"Retry-After": str(error.details["retry_after"])} if "retry_after" in error.details else {}
+
+    def _challenge(self, scope: str | None) -> str:
+        """As RFC 6750 has it, so that a client knows to renew its token, or to ask for a wider one."""
+        if not self.gateway.issuer:
+            return 'Bearer realm="toolbooth"'
+        challenge = f'Bearer resource_metadata="{self.public_url}/.well-known/oauth-protected-resource"'
+        if scope:
+            return f'{challenge}, error="insufficient_scope", scope="{quote(scope, _IN_A_SCOPE)}"'
+        return f'{challenge}, error="invalid_token"' if self.token else challenge
 
 
 def current_gateway() -> Gateway:
@@ -22,77 +89,31 @@ def current_gateway() -> Gateway:
     return gateway
 
 
-def current_request() -> Request:
-    """Without the proxy, each use of which costs a call a microsecond or two."""
-    real: Request = request._get_current_object()  # type: ignore[attr-defined]
-    return real
+def incoming() -> Incoming:
+    return Incoming(current_gateway(), request.environ)
 
 
 def public_url() -> str:
-    return current_gateway().settings.public_url or request.url_root.rstrip("/")
-
-
-def bearer_token(environ: dict[str, Any]) -> str:
-    scheme, _, token = environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-    return str(token.strip()) if scheme.lower() == "bearer" else ""
-
-
-def claim_of(environ: dict[str, Any], via: str) -> Claim:
-    user, account = environ.get("HTTP_X_ON_BEHALF_OF"), environ.get("HTTP_X_ACCOUNT_ID")
-    return Claim(
-        via,
-        bearer_token(environ),
-        user=None if user is None else user.strip(),
-        account=account.strip() or None if account else None,
-        traceparent=traceparent(environ.get("HTTP_TRACEPARENT")),
-    )
+    return incoming().public_url
 
 
 def traceparent(value: object) -> str | None:
     return value if isinstance(value, str) and _TRACEPARENT.fullmatch(value) else None
 
 
-def json_body(incoming: Request, settings: Settings) -> Any:
-    """None if there is no body."""
-    limit = settings.max_request_size
-    too_large = (incoming.content_length or 0) > limit
-    incoming.max_content_length = limit + 1  # A body of undeclared length is cut there without a word.
-    if too_large or len(data := incoming.get_data(cache=False)) > limit:
-        raise ToolboothError(
-            f"The request is over the limit of {settings.limit('max_request_size')}.", "too_large"
-        )
-    if not data.strip():
-        return None
-    value = jsontext.loads(data.removeprefix(b"\xef\xbb\xbf"))
-    deepest = settings.max_request_nesting
-    if data.count(b"{") + data.count(b"[") > deepest and jsontext.nested_beyond(value, deepest):
-        raise ToolboothError(
-            f"The request is nested beyond the limit of {settings.limit('max_request_nesting')}.", "too_large"
-        )
-    return value
+class _WholeResponse(Response):
+    """A server sends a plain list in one piece. The usual iterator is streamed, which costs more."""
 
-
-def error_headers(error: ToolboothError) -> dict[str, str]:
-    if error.code == "unauthenticated" or "scope" in error.details:
-        return {"WWW-Authenticate": _challenge(error.details.get("scope"))}
-    return {"Retry-After": str(error.details["retry_after"])} if "retry_after" in error.details else {}
-
-
-def _challenge(scope: str | None) -> str:
-    """As RFC 6750 has it, so that a client knows to renew its token, or to ask for a wider one."""
-    if not current_gateway().issuer:
-        return 'Bearer realm="toolbooth"'
-    challenge = f'Bearer resource_metadata="{public_url()}/.well-known/oauth-protected-resource"'
-    if scope:
-        return f'{challenge}, error="insufficient_scope", scope="{quote(scope, _IN_A_SCOPE)}"'
-    return f'{challenge}, error="invalid_token"' if bearer_token(request.environ) else challenge
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        start_response(self.status, self.headers.to_wsgi_list())
+        return [] if environ["REQUEST_METHOD"] == "HEAD" else cast(list[bytes], self.response)
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(jsontext.dumps(value), status, headers, content_type="application/json")
+    return _WholeResponse(jsontext.dumps(value), status, headers, content_type="application/json")
 
 
 def error_response(error: ToolboothError) -> Response:
     details = {key: value for key, value in error.details.items() if key != "rpc_code"}
     body = {"error": {"code": error.code, "message": error.message, **details}}
-    return json_response(body, error.status, error_headers(error))
+    return json_response(body, error.status, incoming().error_headers(error))

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterable
@@ -14,10 +15,15 @@ from flask import Flask
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from . import api, console, mcp
+from .api.calls import answer_call
+from .errors import ToolboothError
+from .front import Incoming
 from .gateway.gateway import Gateway
 from .identity.staff import setup_token
 from .settings import Settings
 from .store.store import Store
+
+_CALL = re.compile(r"/mcp|/api/v1/tools/(?P<tool>[\w.-]+)", re.ASCII)
 
 
 def create_app(gateway: Gateway | None = None) -> Flask:
@@ -32,6 +38,7 @@ def create_app(gateway: Gateway | None = None) -> Flask:
     console.register(app, gateway)
     api.register(app)
     mcp.register(app)
+    _wrap(app, lambda inner: _with_shortcut(inner, app))
     if prefix := urlsplit(settings.public_url).path:
         _wrap(app, lambda inner: _under_prefix(inner, unquote(prefix, "latin-1")))
     if hops := settings.proxies:
@@ -39,16 +46,17 @@ def create_app(gateway: Gateway | None = None) -> Flask:
     return app
 
 
-def announce_setup(store: Store, url: str) -> None:
-    if token := setup_token(store):
-        print(f"Create the first admin at {url}/setup/{token}", file=sys.stderr, flush=True)
+def setup_notice(store: Store, url: str) -> str | None:
+    token = setup_token(store)
+    return token and f"Create the first admin at {url}/setup/{token}"
 
 
 def _from_environment() -> Flask:
     """Threads and connections do not survive a fork, so a process opens its gateway when it first serves."""
     settings = Settings.from_environment()
     with closing(Gateway(settings)) as trial:  # Bad settings stop the server now, not at its first request.
-        announce_setup(trial.store, settings.public_url)
+        if notice := setup_notice(trial.store, settings.public_url):
+            print(notice, file=sys.stderr, flush=True)
         app = create_app(trial)
     inner, opening, owner = app.wsgi_app, threading.Lock(), 0
 
@@ -69,6 +77,27 @@ def _from_environment() -> Flask:
 
 def _wrap(app: Flask, middleware: Callable[[WSGIApplication], WSGIApplication]) -> None:
     app.wsgi_app = middleware(app.wsgi_app)  # type: ignore[method-assign, assignment]
+
+
+def _with_shortcut(inner: WSGIApplication, app: Flask) -> WSGIApplication:
+    """Calls go straight to their views, since Flask's routing and context would add a sixth to their cost."""
+
+    def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        found = environ["REQUEST_METHOD"] == "POST" and _CALL.fullmatch(environ.get("PATH_INFO", ""))
+        if not found:
+            return inner(environ, start_response)
+        request = Incoming(app.extensions["toolbooth"], environ)
+        try:
+            response = answer_call(request, found["tool"]) if found["tool"] else mcp.endpoint(request)
+        except Exception as error:
+            with app.request_context(environ):
+                handle = (
+                    app.handle_user_exception if isinstance(error, ToolboothError) else app.handle_exception
+                )
+                response = app.make_response(handle(error))
+        return response(environ, start_response)
+
+    return application
 
 
 def _under_prefix(inner: WSGIApplication, prefix: str) -> WSGIApplication:

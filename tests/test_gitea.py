@@ -42,9 +42,8 @@ class Gitea:
             return subprocess.check_output([*command, *words.split()], env=variables, text=True)
 
         run("migrate")
-        run(
-            "admin user create --username owner --random-password --email a@example.com --must-change-password=false"
-        )
+        account = "--username owner --email owner@example.com --random-password --must-change-password=false"
+        run(f"admin user create {account}")
         self.token = run("admin user generate-access-token --username owner --scopes all --raw").split()[-1]
         self.server = Server([*command, "web"], variables, folder, port)
         self.url = self.server.url

@@ -4,7 +4,7 @@ from flask import Blueprint, Response
 
 from .. import jsontext
 from ..errors import ToolboothError
-from ..front import json_response
+from ..front import Incoming, incoming, json_response
 from ..gateway.call import Result
 from ..gateway.calls import call_tool, refuse_unread, run_confirmation
 from ..gateway.confirmations.gate import Held
@@ -17,22 +17,26 @@ blueprint = Blueprint("api_calls", __name__, url_prefix="/api/v1")
 @blueprint.post("/internal/agent/tools/<name>")
 @blueprint.post("/tools/<name>")
 def call(name: str) -> Response:
-    visit = require_agent()
+    return answer_call(incoming(), name)
+
+
+def answer_call(request: Incoming, name: str) -> Response:
+    visit = request.admit("json")
     try:
-        arguments = object_body("arguments").get("arguments")
+        arguments = object_body("arguments", of=request).get("arguments")
         if not isinstance(arguments, dict | None):
             raise ToolboothError("arguments must be a JSON object.")
     except ToolboothError as error:
         refuse_unread(visit, name, error)
-    return _answer(call_tool(visit, name, arguments or {}))
+    return _answer(request, call_tool(visit, name, arguments or {}))
 
 
 @blueprint.post("/confirmations/<confirmation_id>/run")
 def run(confirmation_id: str) -> Response:
-    return _answer(run_confirmation(require_agent(), confirmation_id))
+    return _answer(incoming(), run_confirmation(require_agent(), confirmation_id))
 
 
-def _answer(outcome: Result | Held) -> Response:
+def _answer(request: Incoming, outcome: Result | Held) -> Response:
     if isinstance(outcome, Result):
         return json_response(
             {"status": "ok", "call_id": outcome.call_id, "result": jsontext.Raw(outcome.encoded)}
@@ -40,7 +44,7 @@ def _answer(outcome: Result | Held) -> Response:
     body = {
         "status": "confirmation_required",
         "call_id": outcome.row.call_id,
-        "message": next_step(outcome.row),
-        "confirmation": describe(outcome.row, outcome.view),
+        "message": next_step(outcome.row, request.public_url),
+        "confirmation": describe(outcome.row, outcome.view, request.public_url),
     }
     return json_response(body, 202)

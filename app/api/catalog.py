@@ -1,11 +1,10 @@
 """Catalogs: an agent's own, and a role's for staff."""
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, request
 
 from .. import jsontext
 from ..errors import ToolboothError
-from ..front import claim_of, current_gateway, current_request
-from ..gateway.admission import admit
+from ..front import current_gateway, json_response
 from ..gateway.catalog import OUR_FORMAT, Selection, narrowed
 from ..gateway.gateway import Gateway
 from ..identity.staff import StaffRole
@@ -21,8 +20,7 @@ _CACHING = {"Cache-Control": "private, no-cache", "Vary": "Authorization, X-On-B
 
 @blueprint.get("/catalog")
 def own() -> Response:
-    gateway = current_gateway()
-    return _answer(gateway, admit(gateway, claim_of(current_request().environ, "json")).usable())
+    return _answer(current_gateway(), require_agent().usable())
 
 
 @blueprint.get("/roles/<role>/catalog")
@@ -39,7 +37,7 @@ def of_role(role: str) -> Response:
 
 
 def _answer(gateway: Gateway, usable: Selection) -> Response:
-    request, format, selection = current_request(), OUR_FORMAT, usable.listed()
+    format, selection = OUR_FORMAT, usable.listed()
     if request.query_string:
         format = request.args.get("format", "").strip().lower() or OUR_FORMAT
         categories = [
@@ -55,9 +53,5 @@ def _answer(gateway: Gateway, usable: Selection) -> Response:
     headers = {"ETag": f'"{tag}"', **_CACHING}
     if "HTTP_IF_NONE_MATCH" in request.environ and request.if_none_match.contains_weak(tag):
         return Response(status=304, headers=headers)
-    body = b'{"role":%b,"revision":%d,"tools":%b}' % (
-        jsontext.dumps(usable.role_name),
-        revision,
-        encoded.tools,
-    )
-    return Response(body, headers=headers, content_type="application/json")
+    body = {"role": usable.role_name, "revision": revision, "tools": jsontext.Raw(encoded.tools)}
+    return json_response(body, headers=headers)

@@ -17,7 +17,7 @@ from .requests import is_staff, number, object_body, require_agent, require_staf
 blueprint = Blueprint("api_confirmations", __name__, url_prefix="/api/v1/confirmations")
 
 
-def describe(row: Row, view: View) -> dict[str, Any]:
+def describe(row: Row, view: View, base: str) -> dict[str, Any]:
     described = {
         "id": row.id,
         "state": row.state,
@@ -26,19 +26,19 @@ def describe(row: Row, view: View) -> dict[str, Any]:
         "changes": [
             {"field": each.field, "before": each.before, "after": each.after} for each in view.changes
         ],
-        "url": page_of(public_url(), row.id),
+        "url": page_of(base, row.id),
         "expires_at": row.expires_at,
         "approvals_needed": row.needs,
     }
     return described | ({"reason": row.note} if row.state in (State.REJECTED, State.STALE) else {})
 
 
-def next_step(row: Row) -> str:
+def next_step(row: Row, base: str) -> str:
     address = f"/api/v1/confirmations/{row.id}"
     if not row.needs:
         return f"Nothing has run. Show the summary to your user, and if they agree, POST {address}/run."
     return (
-        f"Nothing has run. It needs approval at {page_of(public_url(), row.id)}. "
+        f"Nothing has run. It needs approval at {page_of(base, row.id)}. "
         f"Wait with GET {address}?wait={LONGEST_WAIT:.0f}, then repeat this call or POST {address}/run."
     )
 
@@ -47,7 +47,7 @@ def _for_staff(row: Row) -> dict[str, Any]:
     preview = current_gateway().confirmations.content(row).preview
     names = ("agent", "user", "account", "role", "call_id", "created_at", "approvers")
     more = {"target": preview.target, "request": preview.request, "notice": preview.notice}
-    return describe(row, preview.staff) | {name: getattr(row, name) for name in names} | more
+    return describe(row, preview.staff, public_url()) | {name: getattr(row, name) for name in names} | more
 
 
 @blueprint.get("")
@@ -68,7 +68,7 @@ def show(confirmation_id: str) -> Response:
         require_staff(StaffRole.APPROVER)
         return json_response(_for_staff(current_gateway().confirmations.get(confirmation_id)))
     held = gate.look(require_agent(), confirmation_id, number("wait", 0, LONGEST_WAIT))
-    return json_response(describe(held.row, held.view))
+    return json_response(describe(held.row, held.view, public_url()))
 
 
 @blueprint.post("/<confirmation_id>/approve")

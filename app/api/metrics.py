@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from sqlalchemy import func, select
@@ -14,7 +14,7 @@ from ..audit.entry import Outcome
 from ..audit.figures import ByName, Figures
 from ..audit.summaries import EVER, STEPS_PER_DOUBLING
 from ..errors import ToolboothError
-from ..front import bearer_token, current_gateway
+from ..front import current_gateway, incoming
 from ..gateway.changes.refresh import last_readings
 from ..gateway.confirmations.ledger import State
 from ..gateway.gateway import Gateway
@@ -32,7 +32,7 @@ def show() -> Response:
     gateway = current_gateway()
     if not (token := gateway.settings.metrics_token):
         raise ToolboothError("Metrics are off. TOOLBOOTH_METRICS_TOKEN turns them on.", "not_found")
-    if not hmac.compare_digest(bearer_token(request.environ).encode("latin-1"), token.encode()):
+    if not hmac.compare_digest(incoming().token.encode("latin-1"), token.encode()):
         raise ToolboothError("Send the metrics token as `Authorization: Bearer`.", "unauthenticated")
     return Response(generate_latest(_Collector(gateway)), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 

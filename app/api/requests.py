@@ -6,8 +6,8 @@ from flask import request
 
 from ..audit.entry import Entry, Kind, Outcome
 from ..errors import ToolboothError
-from ..front import bearer_token, claim_of, current_gateway, json_body
-from ..gateway.admission import Visit, admit
+from ..front import Incoming, current_gateway, incoming
+from ..gateway.admission import Visit
 from ..identity.staff import GROUPS_LIFE, Staff, StaffRole, staff_for_token
 from ..identity.tokens import STAFF_TOKEN
 from ..policy.problems import suggestion
@@ -15,11 +15,11 @@ from ..policy.problems import suggestion
 
 def is_staff() -> bool:
     """Whether the request claims to be from staff, for the routes that agents may use as well."""
-    return bearer_token(request.environ).startswith(f"{STAFF_TOKEN}_")
+    return incoming().token.startswith(f"{STAFF_TOKEN}_")
 
 
 def require_agent() -> Visit:
-    return admit(current_gateway(), claim_of(request.environ, "json"))
+    return incoming().admit("json")
 
 
 def require_staff(*roles: StaffRole) -> Staff:
@@ -28,7 +28,7 @@ def require_staff(*roles: StaffRole) -> Staff:
     if not is_staff():
         require_agent()
         raise ToolboothError("This needs a staff token, not an agent's key.", "forbidden")
-    staff = staff_for_token(gateway.store, bearer_token(request.environ))
+    staff = staff_for_token(gateway.store, incoming().token)
     if staff is None:
         gateway.log.count(Entry(kind=Kind.SIGN_IN, outcome=Outcome.REFUSED, reason="token_invalid"))
         raise ToolboothError(
@@ -41,9 +41,9 @@ def require_staff(*roles: StaffRole) -> Staff:
     return staff
 
 
-def object_body(*keys: str) -> dict[str, Any]:
+def object_body(*keys: str, of: Incoming | None = None) -> dict[str, Any]:
     """The body, which must be an object or absent. If keys are given, it may have no others."""
-    body = json_body(request, current_gateway().settings)
+    body = (of or incoming()).json()
     if not isinstance(body, dict | None):
         raise ToolboothError("The body must be a JSON object.")
     for key in (body or {}).keys() - keys if keys else ():

@@ -7,7 +7,7 @@ from flask import Blueprint, Response, request
 
 from .. import jsontext
 from ..errors import ToolboothError
-from ..front import current_gateway, json_body, json_response
+from ..front import current_gateway, incoming, json_response
 from ..gateway.changes.commit import commit
 from ..gateway.changes.conflicts import Conflict
 from ..gateway.changes.draft import Draft, Via
@@ -63,7 +63,7 @@ def _draft(snapshot: Snapshot, staff: Staff, name: str, fields: dict[str, Any] |
 
 def _fields() -> dict[str, Any]:
     """A bare list is the allow-list, as hosts built on manifests send it."""
-    body = json_body(request, current_gateway().settings)
+    body = incoming().json()
     if isinstance(body, list):
         return {"allowed_tools": body}
     if not isinstance(body, dict):

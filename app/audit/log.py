@@ -1,6 +1,7 @@
 """Writing to the log."""
 
 import logging
+import os
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,6 +21,8 @@ from .summaries import fold
 
 logger = logging.getLogger(__name__)
 _MOST_PER_UPKEEP = 20_000
+_FOLDED_AT_ONCE = 2_000
+_ENOUGH = 32
 _LOST = Entry(kind=Kind.CHANGE, outcome=Outcome.ERROR, reason="log_unwritable")
 
 
@@ -43,6 +46,7 @@ class Log:
         self._joining = threading.Lock()
         self._committing = threading.Lock()
         self._open: _Batch | None = None
+        self._was_shared = False
 
     def write(self, entry: Entry) -> None:
         """Returns once the entry is durable. Inside `store.write()`, use `append`."""
@@ -82,7 +86,7 @@ class Log:
         """Background work, in short batches. It writes nothing when there is nothing to do."""
         self.flush(everything=False)
         try:
-            fold(self._store, most=_MOST_PER_UPKEEP)
+            fold(self._store, most=_MOST_PER_UPKEEP, batch=_FOLDED_AT_ONCE)
             if retention := self._store.settings.log_retention:
                 expire(self._store, retention, most=_MOST_PER_UPKEEP)
         except ToolboothError as error:
@@ -109,18 +113,31 @@ class Log:
         if batch.failure:
             raise _unwritable(batch.failure)
 
+    def _gather(self, batch: _Batch) -> None:
+        """Under load, let the calls that are ready to run join first. A call on its own gives up no turn."""
+        gathered = 0 if self._was_shared else 1
+        while gathered < len(batch.bodies) < _ENOUGH:
+            gathered = len(batch.bodies)
+            os.sched_yield()
+
+    def _closed(self, batch: _Batch) -> list[Body]:
+        with self._joining:
+            if self._open is batch:
+                self._open = None
+        return batch.bodies
+
     def _commit(self, batch: _Batch) -> None:
         """The batch stays open to others for as long as the one before it is being written."""
         with self._committing:
-            with self._joining:
-                self._open = None
+            self._gather(batch)
             try:
                 with self._store.database.transaction() as connection:
-                    self._chain.append(connection, batch.bodies)
+                    self._chain.append(connection, self._closed(batch))
                 batch.failure = self.failure = None
             except Exception as error:  # Whatever it is, everyone in the batch must hear of it.
                 batch.failure = self._failed(error)
             finally:
+                self._was_shared = len(self._closed(batch)) > 1
                 batch.unfinished.release()
 
     def _failed(self, error: Exception) -> str:

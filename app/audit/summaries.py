@@ -41,14 +41,15 @@ class Summary:
         self.members: list[tuple[int, int, int]] = []
         self.tallies: dict[tuple[int, str, int, str], tuple[int, int, int]] = {}
         hours: Counter[tuple[Any, ...]] = Counter()
-        signer = Signer(store.pepper)
+        signer, ids = Signer(store.pepper), dict[tuple[Any, ...], int]()
         for id, at, *names, duration, text in rows:
             kind, outcome, reason, _, agent, _, _, _, tool = names
             detail = read_detail(text) if kind == Kind.CALL else {}
             count = _count(detail) if kind == Kind.CALL and reason != PREVIEW else 0
             group = (*names, clean(detail["key"]) if detail.get("key") else None)
-            group_id = int.from_bytes(signer.mac(b"group", group)[:8], signed=True)
-            self.groups[group_id] = group
+            if (group_id := ids.get(group)) is None:
+                group_id = ids[group] = int.from_bytes(signer.mac(b"group", group)[:8], signed=True)
+                self.groups[group_id] = group
             self.members.append((group_id, id, 0 if _continues(outcome, reason, detail) else count))
             if count and outcome != Outcome.STARTED:
                 hour, is_real = at // (HOUR * 1_000_000), "method" in detail

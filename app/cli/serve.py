@@ -14,9 +14,8 @@ port_option = click.option("--port", default=8000, show_default=True, type=click
 def serve(host: str, port: int, workers: int) -> None:
     """Run the console and the gateway."""
     from ..server import run
-    from ..settings import Settings
 
-    run(Settings.from_environment(), host, port, workers)
+    run(host, port, workers)
 
 
 commands = [serve]

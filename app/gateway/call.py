@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-import os
+import random
 import time
 from dataclasses import dataclass
 from types import TracebackType
@@ -44,8 +44,8 @@ class Call:
         self.tool = visit.snapshot.tools.get(name)
         self.name = self.tool.name if self.tool else name
         self.arguments = arguments  # As the agent sent them.
-        # Ids rise with time, so the log's index on them grows at one end only.
-        self.id = call_id or f"{time.time_ns() >> 10:014x}{os.urandom(5).hex()}"
+        # Ids rise with time, so the log's index on them grows at one end only. They are no secret.
+        self.id = call_id or f"{time.time_ns() >> 10:014x}{random.getrandbits(40):010x}"
         self.detail: dict[str, Any] = {"via": visit.claim.via}
         self.ended = False
         self._decision: Decision | None = None
@@ -194,11 +194,12 @@ class Call:
 
     def _masked_arguments(self) -> Any:
         if self.tool and not self.tool.built_in:
-            patterns, schema = self.tool.settings.personal_fields, self.tool.definition.schema
+            patterns, arguments = self.tool.settings.personal_fields, self.tool.masked(self.arguments)
         else:  # The call may have been meant for any source.
             sources = self.visit.snapshot.policy.sources.values()
-            patterns, schema = [pattern for source in sources for pattern in source.personal_fields], None
-        return scrubbed(personal_fields(*patterns).masked(mask_secrets(self.arguments, schema)), self._tokens)
+            patterns = [pattern for source in sources for pattern in source.personal_fields]
+            arguments = mask_secrets(self.arguments)
+        return scrubbed(personal_fields(*patterns).masked(arguments), self._tokens)
 
 
 def _secrets(source: Source[SourceConfig], context: Context) -> frozenset[str]:

@@ -8,17 +8,8 @@ from urllib.parse import urlsplit
 from flask import Flask, Response
 
 from ..errors import ToolboothError
-from ..front import (
-    claim_of,
-    current_gateway,
-    current_request,
-    error_headers,
-    json_body,
-    json_response,
-    traceparent,
-)
+from ..front import Incoming, incoming, json_response, traceparent
 from ..gateway.admission import Visit, admit
-from ..gateway.gateway import Gateway
 from ..policy.fields import origin_of
 from ..settings import Settings
 from .methods import answer
@@ -30,37 +21,37 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def register(app: Flask) -> None:
-    app.add_url_rule("/mcp", "mcp", endpoint, methods=["POST"])
+    app.add_url_rule("/mcp", "mcp", lambda: endpoint(incoming()), methods=["POST"])
 
 
-def endpoint() -> Response:
-    gateway, request, body = current_gateway(), current_request(), None
+def endpoint(request: Incoming) -> Response:
+    body = None
     try:
-        _check_origin(request.environ.get("HTTP_ORIGIN"), gateway.settings)
-        visit = admit(gateway, claim_of(request.environ, "mcp"))
-        body = json_body(request, gateway.settings)
+        _check_origin(request.environ.get("HTTP_ORIGIN"), request.gateway.settings)
+        visit = request.admit("mcp")
+        body = request.json()
         reply: Any
         if is_batch(body, request.environ):
-            reply = [each for one in body if (each := _reply_in_batch(gateway, one, request.environ))]
+            reply = [each for one in body if (each := _reply_in_batch(one, request))]
         else:
-            reply = _reply(visit, body, request.environ)
+            reply = _reply(visit, body, request)
         return json_response(reply) if reply else Response(status=202)
     except RpcError as error:
         return json_response(_failure(body, error), error.status)
     except ToolboothError as error:
-        return json_response(_failure(body, error), error.status, error_headers(error))
+        return json_response(_failure(body, error), error.status, request.error_headers(error))
 
 
-def _reply(visit: Visit, body: Any, environ: dict[str, Any]) -> dict[str, Any] | None:
-    if (message := read_message(body, environ)) is None:
+def _reply(visit: Visit, body: Any, request: Incoming) -> dict[str, Any] | None:
+    if (message := read_message(body, request)) is None:
         return None
     return {"jsonrpc": "2.0", "id": message.id, "result": answer(_with_meta(visit, message), message)}
 
 
-def _reply_in_batch(gateway: Gateway, body: Any, environ: dict[str, Any]) -> dict[str, Any] | None:
+def _reply_in_batch(body: Any, request: Incoming) -> dict[str, Any] | None:
     """Each is admitted as if it came alone, so it inherits no account and outlives no revocation."""
     try:
-        return _reply(admit(gateway, claim_of(environ, "mcp")), body, environ)
+        return _reply(request.admit("mcp"), body, request)
     except (RpcError, ToolboothError) as error:
         return _failure(body, error)
 

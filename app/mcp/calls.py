@@ -4,7 +4,6 @@ from typing import Any
 
 from .. import jsontext
 from ..errors import ToolboothError
-from ..front import public_url
 from ..gateway.admission import Visit
 from ..gateway.calls import call_tool, refuse_unread, run_confirmation
 from ..gateway.confirmations.gate import Held
@@ -32,7 +31,7 @@ def call(visit: Visit, message: Message) -> dict[str, Any]:
             return succeeded(outcome, message)
         if not outcome.row.needs and message.can_show_forms:
             return _ask_user(visit, message, outcome)
-        return _held(outcome)
+        return _held(outcome, message.request.public_url)
     except ToolboothError as error:
         tool = visit.snapshot.tools.get(name)
         if error.code == "missing_scope" and visit.caller.key is None and tool and tool.scope:
@@ -53,12 +52,12 @@ def _refusal(error: ToolboothError) -> dict[str, Any]:
     return failed(text)
 
 
-def _held(held: Held) -> dict[str, Any]:
+def _held(held: Held, public_url: str) -> dict[str, Any]:
     row = held.row
     run = f'call system_run_confirmation with {{"confirmation_id": "{row.id}"}}'
     if row.needs:
         how = (
-            f"A person must approve it at {page_of(public_url(), row.id)}\n"
+            f"A person must approve it at {page_of(public_url, row.id)}\n"
             f"Tell the user. Once it is approved, repeat this exact call, or {run}."
         )
     else:

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from ..front import Incoming
+
 STATELESS = "2026-07-28"
 HANDSHAKES = ("2025-11-25", "2025-06-18", "2025-03-26")
 VERSIONS = (STATELESS, *HANDSHAKES)
@@ -36,6 +38,7 @@ class Message:
     params: dict[str, Any]
     meta: dict[str, Any]
     version: str
+    request: Incoming
 
     @property
     def stateless(self) -> bool:
@@ -56,7 +59,7 @@ def is_batch(body: Any, environ: dict[str, Any]) -> bool:
     return True
 
 
-def read_message(body: Any, environ: dict[str, Any]) -> Message | None:
+def read_message(body: Any, request: Incoming) -> Message | None:
     """None for a notification, which needs no answer."""
     if not isinstance(body, dict) or body.get("jsonrpc") != "2.0" or not isinstance(body.get("method"), str):
         raise RpcError(INVALID_REQUEST, "The body must be one JSON-RPC 2.0 request, and no batch.", 400)
@@ -68,9 +71,10 @@ def read_message(body: Any, environ: dict[str, Any]) -> Message | None:
     meta = params.get("_meta") or {} if isinstance(params, dict) else None
     if not isinstance(meta, dict):
         raise RpcError(INVALID_PARAMS, "params and its _meta must be objects.", 400)
-    message = Message(body["id"], body["method"], params, meta, _version(body["method"], meta, environ))
+    version = _version(body["method"], meta, request.environ)
+    message = Message(body["id"], body["method"], params, meta, version, request)
     if message.stateless:
-        _check_headers(message, environ)
+        _check_headers(message, request.environ)
     return message
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from .. import jsontext
 from ..tools.definition import Arguments, Definition, Rights, Schema
 from ..tools.methods import Method
 from ..tools.paging import describe_page, limit_page
+from ..tools.sensitive import mask_secrets
 from ..tools.tags import strip_tags
 from ..tools.validation import validator
 from . import system
@@ -106,6 +107,16 @@ class Tool:
             arguments = limit_page(self.definition, arguments, self.settings.page_limit)
         self._validate(arguments)
         return arguments
+
+    def masked(self, arguments: Arguments) -> Any:
+        """Without the values that are secret by their name or by the schema."""
+        return mask_secrets(arguments, self._telling_schema)
+
+    @cached_property
+    def _telling_schema(self) -> Schema | None:
+        """Following a schema costs more than the rest of masking, and few mark anything."""
+        encoded = jsontext.dumps(self.definition.schema)
+        return self.definition.schema if b'"password"' in encoded or b'"writeOnly"' in encoded else None
 
     @cached_property
     def _validate(self) -> Callable[[Arguments], None]:

@@ -13,6 +13,7 @@ from ..tools.sensitive import MASK
 
 # Anything shorter, under a name that does not say it is secret, would be scrubbed from innocent text.
 SHORTEST_UNNAMED_SECRET = 8
+_LONGEST_KEPT = 4096  # Agents choose secret arguments, and a cache must not keep a megabyte for each.
 
 
 @lru_cache(1024)
@@ -37,7 +38,8 @@ def scrubbed(value: Any, secrets: Collection[str]) -> Any:
     if not secrets:
         return value
     encoded = jsontext.dumps(value)
-    found = [text for secret in secrets for text, needle in _needles(secret) if needle in encoded]
+    needles = ((_needles if len(secret) > _LONGEST_KEPT else _kept_needles)(secret) for secret in secrets)
+    found = [text for each in needles for text, needle in each if needle in encoded]
     if not found:
         return value
     return _replace(value, re.compile("|".join(map(re.escape, sorted(found, key=len, reverse=True)))))
@@ -49,11 +51,13 @@ def scrubbed_bytes(data: bytes, secrets: Collection[str]) -> bytes:
     return text.encode("latin-1")
 
 
-@lru_cache(1024)
 def _needles(secret: str) -> list[tuple[str, bytes]]:
     """The secret as itself and as JSON text has it, each with the bytes that show it in an encoded value."""
     escaped = jsontext.dumps(secret)[1:-1].decode()
     return [(each, jsontext.dumps(each)[1:-1]) for each in {secret, escaped, escaped.replace("/", r"\/")}]
+
+
+_kept_needles = lru_cache(1024)(_needles)
 
 
 def _replace(value: Any, secret: re.Pattern[str]) -> Any:

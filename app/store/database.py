@@ -2,11 +2,11 @@
 
 import sqlite3
 import threading
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, make_url
@@ -20,6 +20,7 @@ from ..settings import Settings
 from .files import replacing
 
 PATIENCE = 10  # Seconds to wait for a connection or for the turn to write.
+_PEEKERS = 4
 _POSTGRES_TURN = "SELECT pg_advisory_xact_lock(7401, 1)"
 
 
@@ -62,8 +63,9 @@ class Database:
         if self.is_sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
         self._turn = threading.Lock()
-        self._peeking = threading.Semaphore(4)
-        self._peekers: deque[Any] = deque()
+        self._peekers: SimpleQueue[Any] = SimpleQueue()  # Connections, or None for one yet to be made.
+        for _ in range(_PEEKERS):
+            self._peekers.put(None)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -91,29 +93,25 @@ class Database:
 
     def peek(self, sql: str, *values: str) -> list[Any]:
         """The rows of a fixed query with `?` for each value, by the shortest way. For the call path only."""
-        if not self._peeking.acquire(timeout=PATIENCE):
-            raise DatabaseUnavailable("The database is not answering.")
+        sql = sql if self.is_sqlite else sql.replace("?", "%s")
         try:
-            return self._peek(sql if self.is_sqlite else sql.replace("?", "%s"), values)
+            connection = self._peekers.get(timeout=PATIENCE)
+        except Empty:
+            raise DatabaseUnavailable("The database is not answering.") from None
+        try:
+            while True:
+                reused, connection = connection is not None, connection or self._connect_peeker()
+                try:
+                    rows: list[Any] = connection.execute(sql, values).fetchall()
+                except self.engine.dialect.loaded_dbapi.Error as error:
+                    connection = connection.close()
+                    _refuse_unstorable(error)
+                    if not reused:  # A reused connection may only have outlived a restart of the server.
+                        raise DatabaseUnavailable(error) from None
+                else:
+                    return rows
         finally:
-            self._peeking.release()
-
-    def _peek(self, sql: str, values: tuple[str, ...]) -> list[Any]:
-        while True:
-            try:
-                connection, reused = self._peekers.pop(), True
-            except IndexError:
-                connection, reused = self._connect_peeker(), False
-            try:
-                rows: list[Any] = connection.execute(sql, values).fetchall()
-            except self.engine.dialect.loaded_dbapi.Error as error:
-                connection.close()
-                _refuse_unstorable(error)
-                if not reused:  # A reused connection may only have outlived a restart of the server.
-                    raise DatabaseUnavailable(error) from None
-            else:
-                self._peekers.append(connection)
-                return rows
+            self._peekers.put(connection)
 
     def _connect_peeker(self) -> Any:
         arguments, options = self.engine.dialect.create_connect_args(self.engine.url)
@@ -131,9 +129,10 @@ class Database:
             session.connection().exec_driver_sql("VACUUM INTO ?", (str(draft),))
 
     def close(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._peekers.pop().close()
+        with suppress(Empty):
+            for _ in range(self._peekers.qsize()):
+                connection = self._peekers.get_nowait()
+                self._peekers.put(connection and connection.close())
         self.engine.dispose()
 
 

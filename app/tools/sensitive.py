@@ -68,7 +68,7 @@ def is_plain_setting(name: str) -> bool:
 def mask_secrets(value: Any, schema: Schema | None = None) -> Any:
     """A copy without the secrets. Null, true and false stay: they hide nothing, and approvers need them."""
     defs = schema.get("$defs", {}) if schema else {}
-    return _mask(value, list(facets(schema, defs)), defs)
+    return _mask(value, list(facets(schema, defs)) if schema else [], defs)
 
 
 def _parts(schemas: Iterable[Any], defs: Defs) -> list[Schema]:
@@ -89,7 +89,9 @@ def _mask(value: Any, parts: list[Schema], defs: Defs) -> Any:
     if not isinstance(value, dict):
         return value
     return {
-        key: MASK if _holds_secret(value, key) else _mask(each, _parts(_schemas_of(key, parts), defs), defs)
+        key: MASK
+        if _holds_secret(value, key)
+        else _mask(each, parts and _parts(_schemas_of(key, parts), defs), defs)
         for key, each in value.items()
     }
 

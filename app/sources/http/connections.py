@@ -187,10 +187,10 @@ class _Connection:
     def exchange(self, message: bytes, method: str, deadline: float, size: int) -> Reply:
         answer, self.heard = _Answer(method, size), False
         try:
-            self.socket.settimeout(_left(deadline))
+            self._wait_until(deadline)
             self.socket.sendall(message)
             while not answer.complete:  # Every wait ends at the deadline, however slowly the bytes come.
-                self.socket.settimeout(_left(deadline))
+                self._wait_until(deadline)
                 data = self.socket.recv(_PIECE)
                 self.heard |= bool(data)
                 answer.feed(data)
@@ -204,6 +204,12 @@ class _Connection:
             self.close()
         self.used_at = monotonic()
         return reply
+
+    def _wait_until(self, deadline: float) -> None:
+        """Setting a timeout is a system call and a turn of the GIL, so one that is near enough stays."""
+        seconds = _left(deadline)
+        if abs(seconds - (self.socket.gettimeout() or 0)) > seconds / 100:
+            self.socket.settimeout(seconds)
 
     def close(self) -> None:
         self.link.close()

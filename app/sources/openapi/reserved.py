@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
 from ...errors import ToolboothError
 from ...policy.sources import HttpConfig
@@ -46,8 +47,9 @@ class Reserved:
         # An API often takes the same credential in a header or in the query.
         secret = [name for _, name in settings if not is_plain_setting(name)]
         self._anywhere = {_plain(name) for name in (*secret, *schemes, *told) if name}
+        self.covers = lru_cache(4096)(self._covers)
 
-    def covers(self, place: str, name: str) -> bool:
+    def _covers(self, place: str, name: str) -> bool:
         """`place` is a parameter's, or `form` for a field that servers read along with the query."""
         if place == "path":
             return False

@@ -16,6 +16,7 @@ from wsgiref.types import WSGIApplication
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
+from granian.server.mp import WorkerProcess
 
 from . import process_log
 from .errors import ToolboothError
@@ -40,6 +41,8 @@ def run(host: str, port: int, workers: int = 1) -> None:
         log_level=LogLevels.error,
         log_dictconfig=process_log.CONFIG,
     )
+    if sys.platform == "linux":  # Spawning would load Granian twice, and keep a third process for nothing.
+        WorkerProcess._spawn_method = "fork"
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     with suppress(ValueError, OSError):  # A call takes two sockets, and the usual allowance is 1,024.
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
@@ -52,6 +55,8 @@ def run(host: str, port: int, workers: int = 1) -> None:
 
 
 def _load(url: str, main: Connection) -> WSGIApplication:
+    for each in (signal.SIGTERM, signal.SIGINT):  # A forked worker starts with the main process's handlers.
+        signal.signal(each, signal.SIG_DFL)
     gc.set_threshold(20_000)  # Neither loading nor a call leaves many cycles, so look for them seldom.
     from .worker import start
 

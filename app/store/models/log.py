@@ -2,21 +2,19 @@
 
 from typing import Annotated
 
-from sqlalchemy import BigInteger, Double, Index, Integer, text
+from sqlalchemy import BigInteger, Double, Integer
 from sqlalchemy.orm import Mapped, mapped_column
 
 from .base import Model
 
 # On SQLite only a key declared as INTEGER is the row's own id, which needs no index.
 Long = Annotated[int, mapped_column(BigInteger().with_variant(Integer, "sqlite"), autoincrement=False)]
-_HAS_CALL = text("call_id IS NOT NULL")
 
 
 class LogEntry(Model):
     """Ids have no gaps and follow the order of commits. Every call waits for each index, so there is one."""
 
     __tablename__ = "log_entries"
-    __table_args__ = (Index(None, "call_id", sqlite_where=_HAS_CALL, postgresql_where=_HAS_CALL),)
 
     id: Mapped[Long] = mapped_column(primary_key=True)
     at: Mapped[Long]
@@ -29,7 +27,7 @@ class LogEntry(Model):
     account: Mapped[str | None]
     role: Mapped[str | None]
     tool: Mapped[str | None]
-    call_id: Mapped[str | None]
+    call_id: Mapped[str | None] = mapped_column(index=True)
     duration_ms: Mapped[float | None] = mapped_column(Double)
     revision: Mapped[int | None]
     detail: Mapped[str | None]  # JSON, kept as the very text that was hashed.

@@ -102,14 +102,7 @@ def upgrade() -> None:
         sa.Column("mac", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_log_entries")),
     )
-    op.create_index(
-        op.f("ix_log_entries_call_id"),
-        "log_entries",
-        ["call_id"],
-        unique=False,
-        sqlite_where=sa.text("call_id IS NOT NULL"),
-        postgresql_where=sa.text("call_id IS NOT NULL"),
-    )
+    op.create_index(op.f("ix_log_entries_call_id"), "log_entries", ["call_id"], unique=False)
     op.create_table(
         "log_fold",
         sa.Column(

@@ -9,8 +9,8 @@ from ..gateway.catalog import OUR_FORMAT, Selection, narrowed
 from ..gateway.gateway import Gateway
 from ..identity.staff import StaffRole
 from ..policy.decision import granted
+from ..wording import existing
 from .requests import is_staff, require_agent, require_staff
-from .roles import existing_role
 
 blueprint = Blueprint("api_catalog", __name__, url_prefix="/api/v1")
 
@@ -28,7 +28,8 @@ def of_role(role: str) -> Response:
     gateway = current_gateway()
     if is_staff():
         require_staff(StaffRole.AUDITOR)
-        existing_role(snapshot := gateway.snapshot(), role)
+        snapshot = gateway.snapshot()
+        existing("role", role, snapshot.policy.roles)
         return _answer(gateway, Selection(snapshot, role, granted(snapshot, role)))
     visit = require_agent()
     if visit.caller.role != role:
@@ -40,12 +41,8 @@ def _answer(gateway: Gateway, usable: Selection) -> Response:
     format, selection = OUR_FORMAT, usable.listed()
     if request.query_string:
         format = request.args.get("format", "").strip().lower() or OUR_FORMAT
-        categories = [
-            word.strip()
-            for given in request.args.getlist("category")
-            for word in given.split(",")
-            if word.strip()
-        ]
+        words = ",".join(request.args.getlist("category")).split(",")
+        categories = [word.strip() for word in words if word.strip()]
         if (query := request.args.get("q", "").strip()[:_LONGEST_QUERY]) or categories:
             selection = narrowed(usable, categories, query)
     encoded, revision = gateway.catalogs.encoded(selection, format), usable.snapshot.revision

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..audit import filters
 from ..audit.export import MEDIA_TYPES
+from ..gateway import questions
 from ..gateway.confirmations.ledger import State
 from ..policy.document import Role, UserConfig
 from ..tools.formats import FORMATS
@@ -117,7 +118,7 @@ OPERATIONS = {
         "Why an agent or a role may or may not use a tool",
         [AUDITOR],
         shapes.Explanation,
-        query=_texts("tool", "agent", "role", "key", "user", "account", "arguments"),
+        query=_texts(*questions.FIELDS),
     ),
     "GET /api/v1/users": Operation("listUsers", "Users, by name", [AUDITOR], shapes.Users, query=_PAGE),
     "GET /api/v1/users/{name}": Operation("getUser", "One user", [AUDITOR], shapes.User),

@@ -10,7 +10,7 @@ from ..front import Incoming, current_gateway, incoming
 from ..gateway.admission import Visit
 from ..identity.staff import GROUPS_LIFE, Staff, StaffRole, staff_for_token
 from ..identity.tokens import STAFF_TOKEN
-from ..policy.problems import suggestion
+from ..wording import suggestion
 
 
 def is_staff() -> bool:
@@ -48,7 +48,7 @@ def object_body(*keys: str, of: Incoming | None = None) -> dict[str, Any]:
         raise ToolboothError("The body must be a JSON object.")
     for key in (body or {}).keys() - keys if keys else ():
         raise ToolboothError(
-            f"The body has an unknown key.{suggestion(key[:100], keys)} It takes: {', '.join(keys)}."
+            f"The body has an unknown key.{suggestion(key, keys)} It takes: {', '.join(keys)}."
         )
     return body or {}
 

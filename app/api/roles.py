@@ -18,8 +18,8 @@ from ..policy.decision import granted
 from ..policy.document import Role
 from ..policy.impact import shift
 from ..policy.loosening import loosened
-from ..policy.problems import suggestion
 from ..policy.snapshot import Snapshot
+from ..wording import existing, suggestion
 from .requests import require_staff
 
 blueprint = Blueprint("api_roles", __name__, url_prefix="/api/v1")
@@ -28,16 +28,8 @@ _ONLY_SHOWN = ("name", "agents", "revision", "warnings")  # So that what GET gav
 _TRIES = 20
 
 
-def existing_role(snapshot: Snapshot, name: str) -> Role:
-    if name not in snapshot.policy.roles:
-        raise ToolboothError(
-            f"There is no such role.{suggestion(name[:100], snapshot.policy.roles)}", "not_found"
-        )
-    return snapshot.policy.roles[name]
-
-
 def _describe(snapshot: Snapshot, name: str) -> dict[str, Any]:
-    role = existing_role(snapshot, name)
+    role = existing("role", name, snapshot.policy.roles)
     return {"name": name, **role.model_dump(mode="json"), **role.plain(), "agents": snapshot.agents_of(name)}
 
 
@@ -69,9 +61,7 @@ def _fields() -> dict[str, Any]:
     if not isinstance(body, dict):
         raise ToolboothError("The body must be a JSON object with the role's fields.")
     if unknown := [key for key, value in body.items() if value is None and key not in Role.model_fields]:
-        raise ToolboothError(
-            f"Unknown key.{suggestion(unknown[0][:100], Role.model_fields)}", "invalid_policy"
-        )
+        raise ToolboothError(f"Unknown key.{suggestion(unknown[0], Role.model_fields)}", "invalid_policy")
     return {key: value for key, value in body.items() if key not in _ONLY_SHOWN}
 
 
@@ -113,7 +103,7 @@ def put(role: str) -> Response:
 @blueprint.delete("/roles/<role>")
 def delete(role: str) -> Response:
     staff, snapshot = require_staff(), current_gateway().snapshot()
-    existing_role(snapshot, role)
+    existing("role", role, snapshot.policy.roles)
     if agents := snapshot.agents_of(role):
         raise ToolboothError(f"Give these agents another role first: {', '.join(agents)}.", "conflict")
     _save(staff, role, None)

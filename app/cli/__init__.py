@@ -1,14 +1,12 @@
-"""The command line. Each module here lists its `commands`, and imports the product only inside them,
-so that `--help` answers at once."""
+"""The command line. Commands import the product only when they run, so that `--help` answers at once."""
 
-import importlib
-import pkgutil
 from typing import Any
 
 import click
 
 from .. import __version__
 from ..errors import ToolboothError
+from . import keys, log, policy, serve, sources, staff, tools, upkeep
 from .shell import printable
 
 
@@ -20,12 +18,14 @@ class _Main(click.Group):
             raise click.ClickException(printable(f"{error.message} {error.private}".strip())) from None
 
 
-@click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+_COMMANDS = [
+    *(serve.serve, serve.demo, policy.apply, policy.export, policy.schema, tools.tools, tools.explain),
+    *(sources.source, keys.key, staff.staff, log.log, upkeep.backup, upkeep.rotate_secret_key),
+]
+_HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+@click.group(cls=_Main, commands=_COMMANDS, context_settings=_HELP)
 @click.version_option(__version__, prog_name="toolbooth")
 def main() -> None:
     """Govern which tools AI agents may use."""
-
-
-for _module in pkgutil.iter_modules(__path__):
-    for _command in getattr(importlib.import_module(f"{__name__}.{_module.name}"), "commands", ()):
-        main.add_command(_command)

@@ -73,6 +73,3 @@ def list_keys(agent: str | None) -> None:
         for each in keys_of(open_gateway().store, agent)
     ]
     echo_table(["PREFIX", "AGENT", "STATE", "EXPIRES", "USER", "SCOPES", "ACCOUNTS"], rows)
-
-
-commands = [key]

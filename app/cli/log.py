@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import click
 
 from ..errors import ToolboothError
-from .shell import author, open_gateway, printable, say, working
+from .shell import author, open_gateway, printable, progress_bar, say
 
 _FILTERS = {
     "kind": "call, change, confirmation or sign_in.",
@@ -46,8 +46,9 @@ def export(format: str, **filters: str | None) -> None:
     from ..audit.filters import Filter
 
     wanted, gateway = Filter.parse(filters), open_gateway()
-    for chunk in export(gateway.store, gateway.log, wanted, format, author()):
-        click.echo(chunk, nl=False)
+    with progress_bar("Exporting", hidden=sys.stdout.isatty()) as progress:
+        for chunk in export(gateway.store, gateway.log, wanted, format, author(), progress):
+            click.echo(chunk, nl=False)
 
 
 @log.command()
@@ -57,22 +58,15 @@ def verify(checkpoint: BinaryIO | None) -> None:
     from ..audit.verify import Checkpoint, verify
 
     against = Checkpoint.parse(checkpoint.read(4096)) if checkpoint else None
-    with click.progressbar(
-        length=100, label="Verifying", file=sys.stderr, hidden=not sys.stderr.isatty()
-    ) as bar:
-        verdict = verify(open_gateway().store, against, lambda so_far: bar.update(so_far.percent - bar.pos))
+    with progress_bar("Verifying") as progress:
+        verdict = verify(open_gateway().store, against, lambda so_far: progress(so_far.percent))
     for problem in verdict.problems:
         click.echo(printable(problem.message))
     if verdict.problems:
-        raise ToolboothError(
-            f"The log has been tampered with, first at entry {verdict.problems[0].entry_id}."
-        )
-    pruned = f"Those up to number {verdict.pruned_id} were pruned." if verdict.pruned_id else ""
-    click.echo(
-        " ".join(
-            filter(None, [f"The log is intact. Entries checked: {verdict.checked}.", pruned, verdict.note])
-        )
-    )
+        first = verdict.problems[0].entry_id
+        raise ToolboothError(f"The log has been tampered with, first at entry {first}.")
+    pruned = f" Those up to number {verdict.pruned_id} were pruned." if verdict.pruned_id else ""
+    click.echo(f"The log is intact. Entries checked: {verdict.checked}.{pruned} {verdict.note or ''}".strip())
 
 
 @log.command()
@@ -91,9 +85,6 @@ def prune(older_than: str) -> None:
     from ..audit.prune import prune
 
     before = clock.now() - clock.parse_duration(older_than)
-    with working("Pruning"):
-        removed = prune(open_gateway().store, before, author())
+    with progress_bar("Pruning") as progress:
+        removed = prune(open_gateway().store, before, author(), progress=progress)
     say(f"Entries pruned: {removed}. None is left from before {before:%Y-%m-%d %H:%M:%S} UTC.")
-
-
-commands = [log]

@@ -19,6 +19,7 @@ from .shell import author, open_gateway, printable, say, working
 @click.option("--comment", "-m", help="What the history should say about this change.")
 def apply(file: Path, dry_run: bool, prune: bool, force: bool, comment: str | None) -> None:
     """Apply a policy file, all of it or nothing."""
+    from ..audit.summaries import fold
     from ..gateway.changes.commit import commit
     from ..gateway.changes.files import draft_from
     from ..gateway.changes.proposal import prepare
@@ -36,6 +37,9 @@ def apply(file: Path, dry_run: bool, prune: bool, force: bool, comment: str | No
         say("This was a dry run. Nothing was saved.")
     else:
         announce(proposal)
+        if proposal.user_changes:  # There may be very many, and a server would be slow until it caught up.
+            with working("Summarising the log"):
+                fold(gateway.store, batch=10_000)
 
 
 @click.command()
@@ -43,7 +47,9 @@ def export() -> None:
     """Print the policy as a file that apply takes."""
     from ..gateway.changes.files import export_policy
 
-    click.echo(export_policy(open_gateway()).encode(), nl=False)
+    with working("Exporting"):
+        text = export_policy(open_gateway())
+    click.echo(text.encode(), nl=False)
 
 
 @click.command()
@@ -54,6 +60,3 @@ def schema() -> None:
     from ..policy.document import file_schema
 
     click.echo(json.dumps(file_schema(), indent=2))
-
-
-commands = [apply, export, schema]

@@ -1,41 +1,38 @@
 """A proposal in words, for a terminal or a pull request."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from difflib import unified_diff
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import click
 
+from ..gateway.changes.proposal import Proposal
+from ..gateway.changes.replay import WINDOW, replay
+from ..gateway.gateway import Gateway
+from ..policy.impact import impact
+from ..policy.loosening import loosened
+from ..wording import listed, plural
+from ..yamltext import as_yaml
 from .shell import printable, say
 
-if TYPE_CHECKING:
-    from ..gateway.changes.proposal import Proposal
-    from ..gateway.gateway import Gateway
-
-_MOST_NAMED = 20
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+_listed = partial(listed, most=20)
 
 
 def announce(proposal: Proposal) -> None:
     """What a command says after saving."""
     for line in (*_source_lines(proposal), *(f"Warning: {each}" for each in proposal.warnings)):
         say(line)
-    saved = [f"Saved revision {proposal.after.revision}: {count(len(proposal.changed), 'change')}."] * bool(
-        proposal.changed
-    )
-    saved += [f"Changed {count(len(proposal.user_changes), 'user')}."] * bool(proposal.user_changes)
+    saved = []
+    if proposal.changed:
+        saved.append(f"Saved revision {proposal.after.revision}: {plural(len(proposal.changed), 'change')}.")
+    if proposal.user_changes:
+        saved.append(f"Changed {plural(len(proposal.user_changes), 'user')}.")
     click.echo(printable(" ".join(saved) or "Nothing changed."))
 
 
 def full_report(gateway: Gateway, proposal: Proposal) -> str:
     """Markdown that also reads well as plain text."""
-    from ..policy.loosening import loosened
-
     if not proposal.changed and not proposal.user_changes:
         return "Nothing would change."
     diff = list(_diff_lines(proposal))
@@ -54,8 +51,6 @@ def full_report(gateway: Gateway, proposal: Proposal) -> str:
 
 
 def _diff_lines(proposal: Proposal) -> Iterator[str]:
-    from ..gateway.changes.files import as_yaml
-
     def lines(entry: str, value: Any) -> list[str]:
         return [] if value is None else as_yaml({entry: value}).splitlines()
 
@@ -74,7 +69,7 @@ def _source_lines(proposal: Proposal) -> Iterator[str]:
             for tool in proposal.after.tools
             if tool.source == name
         )
-        yield f"{name}: {count(len(found.definitions), 'tool')}, {enabled:,} enabled."
+        yield f"{name}: {plural(len(found.definitions), 'tool')}, {enabled:,} enabled."
         if gone := sorted(old.by_name.keys() - found.by_name.keys()) if old else None:
             yield f"  Removed: {_listed(gone)}"
         yield from (f"  Skipped {line}" for line in found.skipped)
@@ -85,8 +80,6 @@ def _source_lines(proposal: Proposal) -> Iterator[str]:
 
 
 def _impact_lines(proposal: Proposal) -> Iterator[str]:
-    from ..policy.impact import impact
-
     for shift in impact(proposal.before, proposal.after):
         who = shift.entry.replace("s.", " ", 1)
         for verb, noun, tools in (
@@ -95,14 +88,12 @@ def _impact_lines(proposal: Proposal) -> Iterator[str]:
             ("loses", "tool", shift.lost),
         ):
             if tools:
-                yield f"- {who} {verb} {count(len(tools), noun)}: {_listed([tool.name for tool in tools])}"
+                yield f"- {who} {verb} {plural(len(tools), noun)}: {_listed([tool.name for tool in tools])}"
 
 
 def _replay_lines(gateway: Gateway, proposal: Proposal) -> Iterator[str]:
-    from ..gateway.changes.replay import WINDOW, replay
-
     past = replay(gateway, proposal)
-    yield f"The agents affected made {count(past.calls, 'call')} in the last {WINDOW.days} days."
+    yield f"The agents affected made {plural(past.calls, 'call')} in the last {WINDOW.days} days."
     for tally, verdict in (
         (past.newly_refused, "would now be refused"),
         (past.newly_allowed, "would now be allowed"),
@@ -110,10 +101,4 @@ def _replay_lines(gateway: Gateway, proposal: Proposal) -> Iterator[str]:
     ):
         for agent, calls in tally.by_agent():
             tools = [each.tool for each in tally.most_common(len(tally.examples)) if each.agent == agent]
-            yield f"- {count(calls, 'call')} by {agent} {verdict}: {_listed(tools)}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    from ..policy.problems import listed
-
-    return listed(names, _MOST_NAMED)
+            yield f"- {plural(calls, 'call')} by {agent} {verdict}: {_listed(tools)}"

@@ -1,13 +1,13 @@
-"""Running the server."""
+"""Running the server, for real or to try it."""
 
 import click
 
-port_option = click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
+_port = click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
 
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@port_option
+@_port
 @click.option(
     "--workers", default=1, show_default=True, type=click.IntRange(1), help="One for each core to use."
 )
@@ -18,4 +18,10 @@ def serve(host: str, port: int, workers: int) -> None:
     run(host, port, workers)
 
 
-commands = [serve]
+@click.command()
+@_port
+def demo(port: int) -> None:
+    """Run a sample shop behind a throwaway installation."""
+    from ..demo import run
+
+    run(port)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import gc
 import getpass
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import click
+
+from ..wording import one_line
 
 if TYPE_CHECKING:
     from ..gateway.gateway import Gateway
@@ -19,6 +22,7 @@ def open_gateway() -> Gateway:
     from ..gateway.gateway import Gateway
     from ..settings import Settings
 
+    gc.set_threshold(200_000)  # A command makes many objects and few cycles.
     return click.get_current_context().with_resource(closing(Gateway(Settings.from_environment())))
 
 
@@ -35,8 +39,7 @@ def say(text: str) -> None:
 
 
 def printable(text: str) -> str:
-    """Text from upstreams and agents must not be able to drive the terminal."""
-    return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
+    return "\n".join(map(one_line, text.split("\n")))
 
 
 @contextmanager
@@ -50,6 +53,14 @@ def working(text: str) -> Iterator[None]:
 
     with Console(stderr=True).status(Text(text)):
         yield
+
+
+@contextmanager
+def progress_bar(label: str, *, hidden: bool = False) -> Iterator[Callable[[int], None]]:
+    """Gives a function to tell the percentage done. Nothing is drawn unless a person is watching."""
+    hidden = hidden or not sys.stderr.isatty()
+    with click.progressbar(length=100, label=label, file=sys.stderr, hidden=hidden) as bar:
+        yield lambda percent: bar.update(percent - bar.pos)
 
 
 def echo_table(headings: list[str], rows: list[list[str]]) -> None:

@@ -41,6 +41,3 @@ def accept(name: str, dry_run: bool) -> None:
         click.echo(printable(full_report(gateway, prepare(gateway, draft))))
     else:
         announce(commit(gateway, draft))
-
-
-commands = [source]

@@ -7,9 +7,7 @@ import click
 from ..errors import ToolboothError
 from .shell import author, echo_table, open_gateway, say
 
-password_option = click.option(
-    "--password-stdin", is_flag=True, help="Read the password from standard input."
-)
+_from_stdin = click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
 
 
 @click.group()
@@ -20,7 +18,7 @@ def staff() -> None:
 @staff.command()
 @click.argument("name")
 @click.option("--as", "role", required=True, type=click.Choice(["admin", "approver", "auditor"], False))
-@password_option
+@_from_stdin
 def add(name: str, role: str, password_stdin: bool) -> None:
     """Add someone who signs in with a password."""
     from ..identity.staff import StaffRole, add_staff, check_new_name
@@ -50,15 +48,10 @@ def list_staff() -> None:
     from ..identity.staff import all_staff, tokens_of
 
     store = open_gateway().store
-    rows = [
-        [
-            each.name,
-            each.role,
-            each.signs_in_with,
-            ",".join(token.prefix for token in tokens_of(store, each.name)),
-        ]
-        for each in all_staff(store)
-    ]
+    rows = []
+    for each in all_staff(store):
+        prefixes = ",".join(token.prefix for token in tokens_of(store, each.name))
+        rows.append([each.name, each.role, each.signs_in_with, prefixes])
     echo_table(["NAME", "ROLE", "SIGNS IN WITH", "TOKENS"], rows)
 
 
@@ -75,7 +68,7 @@ def remove(name: str) -> None:
 
 @staff.command()
 @click.argument("name")
-@password_option
+@_from_stdin
 def password(name: str, password_stdin: bool) -> None:
     """Set someone's password. That ends their sessions and lifts a lock-out."""
     from ..identity.staff import named, set_password
@@ -105,6 +98,3 @@ def _password(from_stdin: bool) -> str:
     if not password.isprintable():  # It could never be typed into the form.
         raise ToolboothError("Give the password as one line of UTF-8 text.")
     return password
-
-
-commands = [staff]

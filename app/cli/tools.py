@@ -41,39 +41,20 @@ def tools(as_json: bool) -> None:
 @click.option("--account", help="The account that the call concerns.")
 @click.option("--arguments", metavar="JSON", help="Also try these against the schema and the role's rules.")
 @_as_json
-def explain(
-    agent: str,
-    tool: str,
-    key: str | None,
-    user: str | None,
-    account: str | None,
-    arguments: str | None,
-    as_json: bool,
-) -> None:
+def explain(as_json: bool, **question: str | None) -> None:
     """Say whether an agent may use a tool, and why."""
     from .. import jsontext
-    from ..gateway.admission import stand_in
-    from ..policy.explain import explain, parse_arguments
+    from ..gateway.questions import answer
 
     gateway = open_gateway()
-    snapshot = gateway.snapshot()
-    caller = stand_in(gateway, snapshot, agent, key, user, account)
-    explanation = explain(snapshot, caller, tool.strip(), parse_arguments(arguments) if arguments else None)
+    caller, explanation = answer(gateway, gateway.snapshot(), question)
     if as_json:
         click.echo(jsontext.dumps(explanation.plain()))
         return
     decision = explanation.decision
-    lines = [
-        f"Allowed. {decision.rule}" if decision.allowed else f"Refused ({decision.reason}). {decision.rule}",
-        "",
-    ]
-    lines += [
-        f"  no   {title}: {refusal.rule}" if refusal else f"  yes  {title}"
-        for title, refusal in explanation.steps
-    ]
+    lines = [f"{'Allowed' if decision.allowed else f'Refused ({decision.reason})'}. {decision.rule}", ""]
+    for title, refusal in explanation.steps:
+        lines.append(f"  no   {title}: {refusal.rule}" if refusal else f"  yes  {title}")
     if caller.key:
         lines += ["", f"This goes by key {caller.key}."]
     click.echo(printable("\n".join(lines)))
-
-
-commands = [tools, explain]

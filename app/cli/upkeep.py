@@ -51,6 +51,3 @@ def _ask_for_key() -> str:
     if not sys.stdin.isatty():
         return sys.stdin.readline()
     return str(click.prompt("New secret key", hide_input=True, confirmation_prompt=True, err=True))
-
-
-commands = [backup, rotate_secret_key]

@@ -6,12 +6,12 @@ from typing import Any
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from ..api.explain import answer
 from ..audit.entry import PREVIEW, Kind
 from ..audit.search import find_entry, parse_cursor
 from ..errors import ToolboothError
 from ..front import current_gateway
 from ..gateway.hindsight import has_whole_arguments, past_snapshot, retrace
+from ..gateway.questions import FIELDS, answer
 from ..identity.keys import fault_of, find_key
 from ..identity.staff import StaffRole
 from ..identity.users import find_user
@@ -22,7 +22,6 @@ from .formats import as_json
 
 blueprint = Blueprint("explain", __name__, url_prefix="/explain")
 
-_FIELDS = ("agent", "role", "key", "user", "account", "tool", "arguments")
 _MOST_SUGGESTED = 20
 _UNDECIDED = (PREVIEW, "bad_request")  # These never came before the policy.
 
@@ -36,7 +35,7 @@ def index() -> ResponseReturnValue:
         shown = _from_log(snapshot, entry)
     elif question["tool"] and (question["agent"] or question["role"]):
         try:
-            shown["asker"], shown["explanation"] = answer(snapshot, question)
+            shown["asker"], shown["explanation"] = answer(current_gateway(), snapshot, question)
         except ToolboothError as error:
             shown["problem"] = error.message
     names = _tools_like(snapshot, shown["question"]["tool"] or "")
@@ -59,7 +58,7 @@ def _tools_like(snapshot: Snapshot, text: str) -> list[str]:
 def _question() -> dict[str, str]:
     """The form has one list for agents and roles, whose values are like `agent:helpdesk`."""
     kind, _, name = request.args.get("who", "").partition(":")
-    return {field: name if field == kind else request.args.get(field, "").strip() for field in _FIELDS}
+    return {field: name if field == kind else request.args.get(field, "").strip() for field in FIELDS}
 
 
 def _from_log(today: Snapshot, text: str) -> dict[str, Any]:

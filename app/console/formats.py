@@ -8,6 +8,7 @@ from markupsafe import Markup, escape
 
 from .. import jsontext
 from ..clock import now
+from ..wording import plural
 
 _UNITS = (("year", 31536000), ("month", 2592000), ("day", 86400), ("hour", 3600), ("minute", 60))
 # Letters and marks that draw nothing, although Unicode files them with those that do.
@@ -18,10 +19,6 @@ _BLANK = frozenset(
 
 def thousands(number: float | None) -> str:
     return "" if number is None else f"{round(number):,}"
-
-
-def plural(number: int, noun: str, nouns: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else nouns or f'{noun}s'}"
 
 
 def byte_size(size: float) -> str:

@@ -11,9 +11,10 @@ from werkzeug.local import LocalProxy
 
 from .. import __version__
 from ..front import current_gateway
-from . import formats
+from ..wording import plural
 from .access import fragment_cause, may_open, viewer
 from .browser import BOOTSTRAP, url_with
+from .formats import as_json, byte_size, relative, thousands, utc, visible
 
 _SETTINGS = {"Restrictions": "restrictions", "Users": "users", "Staff": "staff"}
 _SIDEBAR = (
@@ -41,8 +42,8 @@ def register(app: Flask) -> None:
     environment.trim_blocks = environment.lstrip_blocks = True
     for function in (icon, link, may_open, url_with, viewer, sidebar, settings_tabs, fragment_cause):
         app.add_template_global(function)
-    for name in ("thousands", "plural", "byte_size", "utc", "relative", "as_json", "visible"):
-        app.add_template_filter(getattr(formats, name))
+    for filter_ in (thousands, plural, byte_size, utc, relative, as_json, visible):
+        app.add_template_filter(filter_)
     environment.globals.update(
         ui=LocalProxy(lambda: environment.get_template("macros.html").module),
         csrf_token=generate_csrf,

@@ -12,11 +12,11 @@ from ..identity.keys import fault_of, find_key, keys_of
 from ..identity.tokens import digest_of
 from ..identity.users import existing_user, find_user
 from ..policy.caller import Caller, User
-from ..policy.problems import suggestion
 from ..policy.snapshot import Snapshot
 from ..store.models.access import Key
 from ..store.store import Stamp, Store
 from ..tools.sensitive import MASK
+from ..wording import existing
 from .catalog import Selection
 from .live import Live
 from .redaction import OUR_TOKEN
@@ -114,10 +114,7 @@ def stand_in(
     account: str | None,
 ) -> Caller:
     """The caller that staff mean by an agent: with the key they name, or its newest that suits the user."""
-    if agent not in snapshot.policy.agents:
-        raise ToolboothError(
-            f"There is no agent {agent}.{suggestion(agent, snapshot.policy.agents)}", "not_found"
-        )
+    existing("agent", agent, snapshot.policy.agents)
     keys = [
         key for key in keys_of(gateway.store, agent) if not fault_of(key) and prefix in (None, key.prefix)
     ]

@@ -15,13 +15,13 @@ from ..errors import ToolboothError
 from ..policy.caller import Caller
 from ..policy.decision import visible
 from ..policy.document import Role
-from ..policy.problems import suggestion
 from ..policy.rules import requirements, wording
 from ..policy.snapshot import Snapshot
 from ..policy.tool import Tool
 from ..tools.formats import FORMATS, shape
 from ..tools.portable import refit
 from ..tools.search import selected_categories
+from ..wording import suggestion
 
 OUR_FORMAT = "toolbooth"
 _CACHED_BYTES = 64 * 2**20

@@ -12,11 +12,11 @@ from .. import clock
 from ..audit.entry import Entry, Kind, Outcome
 from ..audit.log import Log
 from ..errors import ToolboothError
-from ..policy.problems import suggestion
 from ..store.models.access import Key, UserRow
 from ..store.models.policy import Revision
 from ..store.models.state import State
 from ..store.store import Store
+from ..wording import existing
 from .access import announce_change
 from .tokens import AGENT_KEY, PREFIX_LENGTH, new_token
 
@@ -54,8 +54,7 @@ def create_key(store: Store, log: Log, agent: str, options: KeyOptions, author: 
     with store.write() as session:
         # Read in this transaction, so that no key is made for an agent that is being removed.
         document = session.scalar(select(Revision.document).join(State, State.revision == Revision.id)) or {}
-        if agent not in (agents := document.get("agents", {})):
-            raise ToolboothError(f"There is no agent {agent}.{suggestion(agent, agents)}", "not_found")
+        existing("agent", agent, document.get("agents", {}))
         # An empty name, as an unset variable gives, must not make a key that needs no permissions.
         if key.user is not None and not session.get(UserRow, key.user):
             raise ToolboothError(f"There is no user {key.user or 'with an empty name'}.", "not_found")

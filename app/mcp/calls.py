@@ -9,6 +9,7 @@ from ..gateway.calls import call_tool, refuse_unread, run_confirmation
 from ..gateway.confirmations.gate import Held
 from ..gateway.confirmations.preview import FieldChange, View, text_of
 from ..gateway.confirmations.webhook import page_of
+from ..wording import one_line
 from .protocol import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, Message, RpcError
 from .results import failed, succeeded
 
@@ -62,7 +63,7 @@ def _held(held: Held, public_url: str) -> dict[str, Any]:
         )
     else:
         how = f"Ask the user whether to go ahead. Only if they agree, {run}."
-    text = f"Nothing ran. This write is held for confirmation: {_one_line(held.view.summary)}\n{how}"
+    text = f"Nothing ran. This write is held for confirmation: {one_line(held.view.summary)}\n{how}"
     return failed(text) | {"_meta": {"toolbooth/confirmation-id": row.id}}
 
 
@@ -91,7 +92,7 @@ def _form(view: View) -> dict[str, Any]:
     lines = [f"{view.summary}. Go ahead?", *map(_described, view.changes)]
     return {
         "mode": "form",
-        "message": "\n".join(map(_one_line, lines)),
+        "message": "\n".join(map(one_line, lines)),
         "requestedSchema": {"type": "object", "properties": {}},
     }
 
@@ -100,8 +101,3 @@ def _described(change: FieldChange) -> str:
     before, after = text_of(change.before), text_of(change.after)
     shown = {"changed": f"{before} → {after}", "lost": f"{before} (lost)", "left_out": f"{before} (left out)"}
     return f"{change.field}: {shown.get(change.kind, after)}"
-
-
-def _one_line(text: str) -> str:
-    """Hidden characters are spelled out, and no value can pose as a line of its own."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -6,10 +6,11 @@ from typing import Any
 from ..jsontext import same
 from ..tools.definition import Schema
 from ..tools.schemas import facets, types_of
+from ..wording import listed, suggestion
 from .caller import Caller
 from .decision import ROLE_CHECKS, decide
 from .document import SUMMARY_ARGUMENT, ArgumentRule, Role, ToolConfig
-from .problems import Path, Problem, listed, suggestion
+from .problems import Path, Problem
 from .snapshot import Snapshot
 from .tool import Tool, same_resource
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from .. import jsontext
+from ..wording import listed
 from .caller import Caller
 from .decision import ROLE_CHECKS, decide, granted
 from .document import Confirming
-from .problems import Problem, listed
+from .problems import Problem
 from .rules import Test, holds, requirements, wording
 from .snapshot import Snapshot
 from .tool import Tool

@@ -1,13 +1,13 @@
 """What is wrong with a policy, said so that its author can find the place and mend it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from difflib import get_close_matches
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ..errors import ToolboothError
+from ..wording import suggestion
 from .sources import AnySource
 
 Path = tuple[str | int, ...]
@@ -44,17 +44,6 @@ class InvalidPolicy(ToolboothError):
         if len(problems) > _MOST_SHOWN:
             lines.append(f"And {len(problems) - _MOST_SHOWN} more.")
         super().__init__("\n".join(lines), "invalid_policy")
-
-
-def listed(names: Sequence[str], most: int = 3) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    by_lower = {choice.lower(): choice for choice in choices}
-    near = get_close_matches(word.lower(), by_lower, n=1, cutoff=0.55)
-    return f" Did you mean {by_lower[near[0]]}?" if near else ""
 
 
 def validated(model: type[ModelT], data: Any, at: Path = ()) -> ModelT:

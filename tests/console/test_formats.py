@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolbooth.clock import now
-from toolbooth.console.formats import byte_size, plural, relative, visible
+from toolbooth.console.formats import byte_size, relative, visible
+from toolbooth.wording import plural
 
 
 @pytest.mark.parametrize(

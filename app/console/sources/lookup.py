@@ -8,10 +8,10 @@ from flask.typing import ResponseReturnValue
 from ...errors import ToolboothError
 from ...gateway.changes.draft import Draft
 from ...gateway.live import Live
-from ...policy.problems import suggestion
 from ...policy.snapshot import Snapshot
 from ...policy.sources import SourceConfig
 from ...tools.schemas import shorten
+from ...wording import existing
 from ..changes import review
 
 blueprint = Blueprint("sources", __name__, url_prefix="/sources")
@@ -19,11 +19,7 @@ blueprint = Blueprint("sources", __name__, url_prefix="/sources")
 
 def source_named(snapshot: Snapshot, name: str) -> SourceConfig:
     """With placeholders for its secrets."""
-    if name not in snapshot.policy.sources:
-        raise ToolboothError(
-            f"There is no source {name}.{suggestion(name, snapshot.policy.sources)}", "not_found"
-        )
-    return snapshot.policy.sources[name]
+    return existing("source", name, snapshot.policy.sources)
 
 
 def is_file_only(live: Live, name: str) -> bool:

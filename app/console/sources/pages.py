@@ -19,11 +19,11 @@ from ...policy.snapshot import Snapshot
 from ...policy.sources import UPLOAD, ManifestConfig
 from ...policy.tool import Tool
 from ...store.discoveries import read_upload
+from ...wording import plural
 from ..access import allow, current_staff
 from ..changes import save
 from ..drafts import new_draft
 from ..entry_form import posted_base
-from ..formats import plural
 from .lookup import blueprint, refused, review_or_return, source_named, tab
 
 

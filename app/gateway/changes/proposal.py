@@ -12,12 +12,13 @@ from ...identity.users import compare_users, digest_of
 from ...policy import checks
 from ...policy.document import Policy, PolicyFile, UserConfig
 from ...policy.entries import Change, as_document, compare, entries_of, split, with_entries
-from ...policy.problems import InvalidPolicy, Problem, suggestion, validated
+from ...policy.problems import InvalidPolicy, Problem, validated
 from ...policy.snapshot import Snapshot
 from ...sources.base import Found
 from ...store.models.access import Key
 from ...store.store import Store
 from ...tools.discovery import Discovery
+from ...wording import existing
 from ..live import Live
 from .conflicts import Conflict, check_conflicts
 from .credentials import SourceChange, resolve_source
@@ -116,9 +117,8 @@ def _validated(draft: Draft) -> tuple[dict[str, Any], dict[str, UserConfig | Non
     given = validated(PolicyFile, as_document(draft.entries))
     removed = {entry: None for entry in draft.entries if entry.isprintable()}
     entries = {entry: None for entry in removed if not entry.startswith("users.")} | entries_of(given)
-    users = {
-        split(entry)[1]: given.users.get(split(entry)[1]) for entry in removed if entry.startswith("users.")
-    }
+    names = (entry.removeprefix("users.") for entry in removed if entry.startswith("users."))
+    users = {name: given.users.get(name) for name in names}
     return entries, users
 
 
@@ -130,8 +130,8 @@ def _discover(
     sources: dict[str, SourceChange],
     readings: Readings,
 ) -> tuple[dict[str, Discovery], list[str]]:
-    for name in {*draft.refresh, *draft.accept} - policy.sources.keys():
-        raise ToolboothError(f"There is no source {name}.{suggestion(name, policy.sources)}", "not_found")
+    for name in (*draft.refresh, *draft.accept):
+        existing("source", name, policy.sources)
     found = {name: live.snapshot.discoveries.get(name) for name in policy.sources}
     read = []
     for name in dict.fromkeys([*sources, *draft.refresh]):

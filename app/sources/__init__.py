@@ -18,6 +18,6 @@ _CLASSES = {
 def open_source(
     name: str, config: SourceConfig, settings: Settings, read_upload: Callable[[str], bytes]
 ) -> Source[SourceConfig]:
-    kind = getattr(import_module(f".{config.kind}", __name__), _CLASSES[config.kind])
+    kind = getattr(import_module(f".{config.kind}.source", __name__), _CLASSES[config.kind])
     source: Source[SourceConfig] = kind(name, config, settings, read_upload)
     return source

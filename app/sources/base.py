@@ -1,10 +1,11 @@
 """What the gateway asks of every kind of source."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
+from ..errors import ToolboothError
 from ..policy.sources import SourceConfig
 from ..settings import Settings
 from ..tools.definition import Arguments, Definition
@@ -29,6 +30,9 @@ class Context:
 
     def secrets(self) -> frozenset[str]:
         return spellings(self.user_credential) if self.user_credential else frozenset()
+
+
+NOBODY = Context(agent="")  # For reading a description, which is done on no one's behalf.
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,3 +111,27 @@ class Source(ABC, Generic[ConfigT]):
 
     def close(self) -> None:
         """Release connections and child processes."""
+
+
+def define_each(
+    makers: Iterable[tuple[str, Callable[[], Definition]]], settings: Settings
+) -> tuple[list[Definition], list[str]]:
+    """The definitions that could be made, and a line under its label for each that could not."""
+    definitions: dict[str, Definition] = {}
+    skipped = []
+    for count, (label, make) in enumerate(makers, 1):
+        require_few_enough(count, settings)
+        try:
+            made = make()
+            if definitions.setdefault(made.origin, made).digest != made.digest:
+                raise ToolboothError("Another tool has the same name.")
+        except ToolboothError as error:
+            skipped.append(f"{label}: {error.message}")
+        except RecursionError:
+            skipped.append(f"{label}: Its schemas are nested too deeply.")
+    return list(definitions.values()), skipped
+
+
+def require_few_enough(count: int, settings: Settings) -> None:
+    if count > settings.max_operations:
+        raise ToolboothError(f"There are more tools than {settings.limit('max_operations')}.", "too_large")

@@ -1,12 +1,11 @@
 """What the sources share whose tools are called by name, with one object of arguments."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from .. import jsontext
 from ..errors import ToolboothError
-from ..settings import Settings
 from ..tools.definition import Arguments, Definition, Schema
 from ..tools.methods import Method
 from ..tools.sensitive import mask_secrets
@@ -15,24 +14,9 @@ from .base import Plan
 PLAIN_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*", re.ASCII)
 
 
-def define_each(
-    makers: Iterable[tuple[str, Callable[[], Definition]]], settings: Settings
-) -> tuple[list[Definition], list[str]]:
-    """The definitions that could be made, and a line under its label for each that could not."""
-    definitions: dict[str, Definition] = {}
-    skipped = []
-    for count, (label, make) in enumerate(makers, 1):
-        if count > settings.max_operations:
-            raise ToolboothError(
-                f"There are more tools than {settings.limit('max_operations')}.", "too_large"
-            )
-        try:
-            made = make()
-            if definitions.setdefault(made.origin, made).digest != made.digest:
-                raise ToolboothError("Another tool has the same name.")
-        except ToolboothError as error:
-            skipped.append(f"{label}: {error.message}")
-    return list(definitions.values()), skipped
+def require_plain_name(name: str) -> None:
+    if not PLAIN_NAME.fullmatch(name):
+        raise ToolboothError("A name is made of ASCII letters, digits, underscores, hyphens and dots.")
 
 
 def real_arguments(tool: Definition, arguments: Arguments) -> Arguments:
@@ -51,11 +35,8 @@ def reader_of(origin: str, schema: Schema, schemas: Callable[[str], Schema | Non
     owner, _, action = origin.rpartition(".")
     if action == "get" or not (keys := (schemas(f"{owner}.get") or {}).get("required")):
         return None
-    return (
-        {"origin": f"{owner}.get", "keys": keys}
-        if all(key in schema.get("properties", ()) for key in keys)
-        else None
-    )
+    shared = all(key in schema.get("properties", ()) for key in keys)
+    return {"origin": f"{owner}.get", "keys": keys} if shared else None
 
 
 def plan_of(tool: Definition, arguments: Arguments, request: str) -> Plan:

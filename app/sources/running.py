@@ -128,11 +128,9 @@ def _plain(result: Any, code: Codebase, settings: Settings) -> Any:
     try:
         encoded = to_json(result, inf_nan_mode="null", bytes_mode="base64")
     except ValueError as error:
-        raise _Unfinished(
-            "The tool's result cannot be written as JSON.", "tool_error", private=code.explain(error)
-        ) from None
+        message = "The tool's result cannot be written as JSON."
+        raise _Unfinished(message, "tool_error", private=code.explain(error)) from None
     if len(encoded) > settings.max_answer_size:
-        raise _Unfinished(
-            f"The tool's result is larger than {settings.limit('max_answer_size')}.", "tool_error"
-        )
+        limit = settings.limit("max_answer_size")
+        raise _Unfinished(f"The tool's result is larger than {limit}.", "tool_error")
     return jsontext.loads(encoded)

@@ -2,18 +2,27 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
 from .. import jsontext
-from ..tools.sensitive import MASK
+from ..tools.sensitive import MASK, is_plain_setting, is_secret_name
 
 # Anything shorter, under a name that does not say it is secret, would be scrubbed from innocent text.
 SHORTEST_UNNAMED_SECRET = 8
 _LONGEST_KEPT = 4096  # Agents choose secret arguments, and a cache must not keep a megabyte for each.
+
+
+def may_be_secret(name: str, value: str) -> bool:
+    """Whether a header, query or environment value is to be kept out of answers."""
+    return is_secret_name(name) or (not is_plain_setting(name) and len(value) >= SHORTEST_UNNAMED_SECRET)
+
+
+def all_spellings(values: Iterable[str]) -> frozenset[str]:
+    return frozenset(spelling for value in values for spelling in spellings(value))
 
 
 @lru_cache(1024)

@@ -1,1 +1,1 @@
-"""What a tool is: names, methods, schemas, argument validation, redaction and search."""
+"""What a tool is: names, methods, schemas, argument validation, secrets and search."""

@@ -1,7 +1,6 @@
 """Argument names that every model API accepts."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +8,7 @@ from .. import jsontext
 from .definition import Schema
 from .normal import normalize
 from .schemas import DEFS
+from .words import unaccented
 
 _LENGTH = 64
 _SAFE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
@@ -23,8 +23,7 @@ def safe_key(name: str) -> str:
     """`user-id` is `user_id`, `$filter` is `filter`. Two names may give one key: see `safe_keys`."""
     if is_safe_key(name):
         return name
-    plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
-    key = "_".join(re.findall(r"[A-Za-z0-9]+", plain.translate(_SIGNS)))
+    key = "_".join(re.findall(r"[A-Za-z0-9]+", unaccented(name).translate(_SIGNS)))
     if not key or len(key) >= _LENGTH:
         key = f"{key[: _LENGTH - 8] or 'key'}_{jsontext.digest(name)[:6]}"
     return f"_{key}" if key[0].isdigit() else key
@@ -49,41 +48,34 @@ def rename_keys(schema: Schema) -> tuple[Schema, dict[str, str]]:
     if not keys:
         return schema, {}
     defs = dict(schema.get("$defs", {}))
-    renamed = _Renamer(keys, defs).rename(schema)
+    renamed = _renamed(schema, keys, defs)
     return {**renamed, "$defs": defs} if defs else renamed, {key: name for name, key in keys.items()}
 
 
-class _Renamer:
+def _renamed(schema: Any, keys: dict[str, str], defs: dict[str, Any]) -> Any:
     """Renames in every part that speaks of the arguments as a whole, and nowhere deeper."""
 
-    def __init__(self, keys: dict[str, str], defs: dict[str, Any]) -> None:
-        self.keys = keys
-        self.defs = defs
-
-    def rename(self, schema: Any) -> Any:
-        if not isinstance(schema, dict):
-            return schema
-        return {keyword: self._keyword(keyword, value) for keyword, value in schema.items()}
-
-    def _keyword(self, keyword: str, value: Any) -> Any:
+    def rename(keyword: str, value: Any) -> Any:
         match keyword:
             case "required":
-                return [self.keys.get(name, name) for name in value]
+                return [keys.get(name, name) for name in value]
             case "properties":
-                return {self.keys.get(name, name): each for name, each in value.items()}
+                return {keys.get(name, name): each for name, each in value.items()}
             case "dependentRequired":
-                return {self.keys.get(k, k): self._keyword("required", v) for k, v in value.items()}
+                return {keys.get(name, name): rename("required", each) for name, each in value.items()}
             case "dependentSchemas":
-                return {self.keys.get(name, name): self.rename(each) for name, each in value.items()}
+                return {keys.get(name, name): _renamed(each, keys, defs) for name, each in value.items()}
             case "allOf" | "anyOf" | "oneOf":
-                return [self.rename(each) for each in value]
+                return [_renamed(each, keys, defs) for each in value]
             case "not" | "if" | "then" | "else":
-                return self.rename(value)
+                return _renamed(value, keys, defs)
             case "$ref":
                 # A copy, since nested values may use the original under their real names.
                 name = value.removeprefix(DEFS)
-                if (copy := f"{name}.renamed") not in self.defs:
-                    self.defs[copy] = True
-                    self.defs[copy] = self.rename(self.defs[name])
+                if (copy := f"{name}.renamed") not in defs:
+                    defs[copy] = True
+                    defs[copy] = _renamed(defs[name], keys, defs)
                 return DEFS + copy
         return value
+
+    return {key: rename(key, value) for key, value in schema.items()} if isinstance(schema, dict) else schema

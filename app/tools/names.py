@@ -1,47 +1,20 @@
-"""Words in names, and the final names and wire names of a source's tools."""
+"""The final names and wire names of a source's tools."""
 
 import hashlib
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, combinations, count
 
 from .definition import Definition
-from .vocabulary import ALSO_NOUNS, VERBS
+from .words import ALSO_NOUNS, JOINING_WORDS, VERBS, singular, unaccented, words
 
 MAX_WIRE_NAME = 46
-JOINING_WORDS = frozenset({"and", "as", "at", "by", "for", "from", "in", "of", "on", "or", "to", "with"})
 
 _ROOM_BEFORE_HASH = MAX_WIRE_NAME - 5
 _FILLER = (JOINING_WORDS - {"and", "or"}) | {"a", "an", "the", "api", "using"}
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])(?![A-Z]s(?![a-z])|Pv[46])(?!(?<=O)Auth)")
-_WORD = re.compile(r"[^\W_]+")
 _PARAMETER = re.compile(r"\{([^{}]*)\}")
-_IRREGULAR = {"people": "person", "children": "child", "indices": "index", "analyses": "analysis"} | {
-    f"{word}s": word for word in ("cache", "cookie", "movie", "api", "emoji", "uri", "cpu", "menu", "sku")
-}
-_NOT_PLURAL = re.compile(r".{0,2}|.*(?:ss|us|is)|alias|canvas|dns|https|news|series|sms|tls")
-
-
-def words(text: str) -> list[str]:
-    """`getHTTPServerIDs` and `get-http_server ids` both give get, http, server, ids."""
-    return _WORD.findall(_HUMP.sub(" ", text).lower())
-
-
-def snake(text: str) -> str:
-    return "_".join(words(text))
-
-
-def singular(word: str) -> str:
-    if word in _IRREGULAR:
-        return _IRREGULAR[word]
-    if not word.endswith("s") or _NOT_PLURAL.fullmatch(word):
-        return word
-    if word.endswith("ies") and len(word) > 4:
-        return f"{word[:-3]}y"
-    return word[:-2] if word.endswith(("sses", "xes", "ches", "shes", "tuses", "iases")) else word[:-1]
 
 
 def assign_names(
@@ -119,17 +92,13 @@ def _wire_names(names: dict[str, str], prefix: bool, used: set[str]) -> dict[str
         plain, options = whole[origin], [whole[origin]]
         if len(plain) > MAX_WIRE_NAME:
             plain, options = shortener.shorten(origin, spelled[origin])
-        legible = options if _ascii(names[origin]).isascii() else []
+        legible = options if unaccented(names[origin]).isascii() else []
         wire_names[origin] = _claim(chain(legible, _hashed(plain, names[origin])), used)
     return wire_names
 
 
-def _ascii(text: str) -> str:
-    return "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
-
-
 def _spell(name: str, prefix: bool) -> list[str]:
-    source, *rest = (re.sub(r"[^A-Za-z0-9_-]+", "_", part) for part in _ascii(name).split("."))
+    source, *rest = (re.sub(r"[^A-Za-z0-9_-]+", "_", part) for part in unaccented(name).split("."))
     return [source, *rest] if prefix or not "_".join(rest)[:1].isalpha() else rest
 
 

@@ -14,13 +14,10 @@ from ..errors import ToolboothError
 from .definition import Schema
 from .regexes import compiled
 from .root import flatten
-from .schemas import DEFS, exact, is_number, possible_types, with_note
+from .schemas import BOUNDS, COUNTS, DEFS, MANY, NAMED, ONE, exact, is_number, possible_types, with_note
 from .tags import TYPE_WORDS, lift_tags, strip_tags
 
-_ONE = {"items", "additionalProperties", "unevaluatedProperties", "unevaluatedItems", "propertyNames"}
-_ONE |= {"contains", "not", "if", "then", "else"}
-_MANY = {"allOf", "anyOf", "oneOf", "prefixItems"}
-_NAMED = {"properties", "patternProperties", "dependentSchemas"}
+_ONE = ONE | {"unevaluatedProperties", "unevaluatedItems"}
 # `$schema` would switch jsonschema back to its own, unsafe keywords; the others are resolved here.
 _DROPPED = {"$schema", "$id", "$anchor", "$dynamicAnchor", "$defs", "definitions", "$comment"}
 _DATED = {"nullable", "dependencies", "exclusiveMinimum", "exclusiveMaximum", "$dynamicRef", "items"}
@@ -31,20 +28,12 @@ def _are_names(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(name, str) for name in value)
 
 
-def _is_count(value: Any) -> bool:
-    return is_number(value) and value >= 0
-
-
 _SHAPES: dict[str, Callable[[Any], bool]] = {
-    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), is_number),
-    **{
-        end + what: _is_count
-        for end in ("min", "max")
-        for what in ("Length", "Items", "Properties", "Contains")
-    },
+    **dict.fromkeys(BOUNDS, is_number),
+    **dict.fromkeys(COUNTS, lambda value: is_number(value) and value >= 0),
     **dict.fromkeys(("pattern", "$ref"), lambda value: isinstance(value, str)),
-    **dict.fromkeys(_MANY | {"enum"}, lambda value: isinstance(value, list)),
-    **dict.fromkeys(_NAMED, lambda value: isinstance(value, dict)),
+    **dict.fromkeys(MANY | {"enum"}, lambda value: isinstance(value, list)),
+    **dict.fromkeys(NAMED, lambda value: isinstance(value, dict)),
     "multipleOf": lambda value: is_number(value) and value > 0,
     "uniqueItems": lambda value: isinstance(value, bool),
     "required": _are_names,
@@ -117,9 +106,9 @@ class _Cleaner:
             raise _unusable(f"`{key}` at {where} has the wrong shape")
         if key in _ONE:
             return self.clean(value, f"{where}/{key}")
-        if key in _MANY:
+        if key in MANY:
             return [self.clean(each, f"{where}/{key}/{index}") for index, each in enumerate(value)]
-        if key in _NAMED:
+        if key in NAMED:
             return {str(name): self.clean(each, f"{where}/{key}/{name}") for name, each in value.items()}
         if key == "$ref":
             return self._refer(value)

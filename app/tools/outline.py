@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 from .. import jsontext
 from .definition import Schema
-from .schemas import Defs, is_closed, is_number, merged, shorten, types_of, with_note
+from .schemas import BOUNDS, Defs, is_closed, is_number, merged, shorten, types_of, with_note
 
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _KEYWORDS = {
     "string": ("format", "minLength", "maxLength", "pattern"),
-    "integer": _BOUNDS,
-    "number": _BOUNDS,
+    "integer": BOUNDS,
+    "number": BOUNDS,
     "array": ("minItems", "maxItems", "uniqueItems"),
     "object": ("minProperties", "maxProperties"),
 }
@@ -68,9 +67,8 @@ class Outliner:
         repeated = bool(followed) and followed <= place.above
         inner = _Place(place.level, place.above | followed, place.hops + 1)
         options: list[Any] = next((schema[key] for key in _UNIONS if key in schema), [])
-        if "properties" in schema and not (
-            followed.isdisjoint(place.above) and any(map(_adds_fields, options))
-        ):
+        extends = followed.isdisjoint(place.above) and any(map(_adds_fields, options))
+        if "properties" in schema and not extends:
             options = []
         if place.hops > 3 * self.detail.depth:
             outline = _either([])
@@ -95,9 +93,7 @@ class Outliner:
         return outline
 
     def _union(self, schema: Schema, options: list[Any], place: _Place) -> Schema:
-        shared = {
-            key: each for key, each in schema.items() if key not in (*_UNIONS, "description", "default")
-        }
+        shared = {key: schema[key] for key in schema if key not in (*_UNIONS, "description", "default")}
         options = [option for option in options if option is not False]
         if options and all(isinstance(option, dict) and "const" in option for option in options):
             options = [each for each in options if each["const"] in (_choices(shared) or [each["const"]])]
@@ -179,9 +175,7 @@ def _either(options: list[Schema]) -> Schema:
     """As `anyOf`, since some model APIs take neither `oneOf` nor a list of types. With none, anything."""
     if len(options) == 1:
         return options[0]
-    flat = [
-        each for option in options for each in (option["anyOf"] if list(option) == ["anyOf"] else [option])
-    ]
+    flat = [each for one in options for each in (one["anyOf"] if list(one) == ["anyOf"] else [one])]
     distinct = list({jsontext.dumps(option): option for option in flat}.values())
     return dict(distinct[0]) if len(distinct) == 1 else {"anyOf": distinct or _ANYTHING}
 

@@ -52,9 +52,8 @@ def _paging(schema: Schema, name: str, limit: int) -> _Paging | None:
     types = (possible_types(argument, defs) or {"integer", "string"}) & {"integer", "number", "string"}
     said = {key: value for part in reversed(list(facets(argument, defs))) for key, value in part.items()}
     low = max(1, math.ceil(said.get("minimum", 1)), math.floor(said.get("exclusiveMinimum", 0)) + 1)
-    high = min(
-        limit, math.floor(said.get("maximum", limit)), math.ceil(said.get("exclusiveMaximum", limit + 1)) - 1
-    )
+    below = math.ceil(said.get("exclusiveMaximum", limit + 1))
+    high = min(limit, math.floor(said.get("maximum", limit)), below - 1)
     step = max(1, int(said.get("multipleOf", 1)))
     largest = max(high // step, -(-low // step)) * step
     if choices := said.get("enum") or ([said["const"]] if "const" in said else None):
@@ -91,9 +90,8 @@ def limit_page(definition: Definition, arguments: Arguments, limit: int) -> Argu
 def describe_page(published: Schema, definition: Definition, limit: int) -> Schema:
     """A read's published schema, with the default and the maximum that `limit_page` applies."""
     name = definition.page_size
-    if name not in published.get("properties", ()) or not (
-        paging := _paging(definition.schema, str(name), limit)
-    ):
+    paging = name in published.get("properties", ()) and _paging(definition.schema, str(name), limit)
+    if not paging:
         return published
     before = published["properties"][name]
     after: Schema = {"type": "string" if paging.types == {"string"} else "integer"}

@@ -1,9 +1,7 @@
 """The root of a schema, which stands for a call's arguments as a whole."""
 
-from typing import Any
-
 from .definition import Schema
-from .schemas import Defs, conditions, facets, target
+from .schemas import Defs, conditions, facets, target, united
 
 
 def flatten(root: Schema, defs: Defs) -> Schema:
@@ -29,12 +27,8 @@ def _takes_more(part: Schema) -> bool:
 
 def _arguments(parts: list[Schema]) -> Schema:
     own: Schema = parts[0].get("properties", {})
-    options: dict[str, list[Any]] = {}
-    for part in parts[1:]:
-        for name, each in part.get("properties", {}).items():
-            if name not in own and each not in options.setdefault(name, []):
-                options[name].append(each)
-    found = own | {name: each[0] if len(each) == 1 else {"anyOf": each} for name, each in options.items()}
+    others = (field for part in parts[1:] for field in part.get("properties", {}).items())
+    found = own | united(field for field in others if field[0] not in own)
     mentioned = [name for part in parts for name in part.get("required", ())]
     mentioned += [name for part in conditions(parts) for name in part.get("properties", ())]
     rest = parts[0].get("additionalProperties", {})

@@ -1,6 +1,6 @@
 """Reading a schema in normal form, where every reference is `#/$defs/NAME` (see normal.py)."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -9,6 +9,13 @@ from .regexes import found_in
 
 DEFS = "#/$defs/"
 Defs = Mapping[str, Any]
+
+# Keywords by what they hold: one schema, a list of them, schemas by name, a number, a count.
+ONE = {"items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else"}
+MANY = {"allOf", "anyOf", "oneOf", "prefixItems"}
+NAMED = {"properties", "patternProperties", "dependentSchemas"}
+BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+COUNTS = {end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")}
 
 
 def is_number(value: object) -> bool:
@@ -51,6 +58,15 @@ def conditions(parts: list[Schema]) -> list[Schema]:
 
 def possible_types(schema: Any, defs: Defs) -> set[str]:
     return {kind for facet in facets(schema, defs) for kind in types_of(facet)}
+
+
+def united(fields: Iterable[tuple[str, Any]]) -> Schema:
+    """The fields of several alternatives. One that they declare differently takes any of its schemas."""
+    options: dict[str, list[Any]] = {}
+    for name, schema in fields:
+        if schema not in options.setdefault(name, []):
+            options[name].append(schema)
+    return {name: each[0] if len(each) == 1 else {"anyOf": each} for name, each in options.items()}
 
 
 def declares(schema: Schema, name: str) -> bool:
@@ -103,9 +119,8 @@ def _both(first: Schema, second: Schema) -> Schema:
     if "properties" in first and "properties" in second:
         ours, theirs = first["properties"], second["properties"]
         differing = [name for name in ours if theirs.get(name, ours[name]) is not ours[name]]
-        both["properties"] = (
-            ours | theirs | {name: {"allOf": [ours[name], theirs[name]]} for name in differing}
-        )
+        joined = {name: {"allOf": [ours[name], theirs[name]]} for name in differing}
+        both["properties"] = ours | theirs | joined
     if "required" in first and "required" in second:
         both["required"] = list(dict.fromkeys(first["required"] + second["required"]))
     return both

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from .names import JOINING_WORDS, singular, words
+from .words import JOINING_WORDS, singular, words
 
 _NAME_WEIGHT = 3
 _LONGEST_QUERY = 2000
@@ -18,10 +18,8 @@ _FILLER |= {"please", "can", "do", "how", "what", "which", "want", "s"}
 # Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean, where spaces do not set each word apart.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _UNSPACED += "\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
-_TOKEN = re.compile(
-    rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
-)  # \w lacks Indic vowels.
+# Left for `re` to compile when a search first needs it, since such wide ranges are slow to compile.
+_TOKEN = rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"  # \w lacks Indic vowels.
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 # What a word must lose to meet its plural once `singular` has been over that, as in French or Russian.
@@ -33,12 +31,16 @@ def _tokens(text: str) -> list[str]:
     if not text.isascii():
         bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", bare).casefold().translate(_LETTERS)
-    stems = (_ENDING.sub("", singular(token)) for token in _TOKEN.findall(text.lower()))
+    stems = (_ENDING.sub("", singular(token)) for token in re.findall(_TOKEN, text.lower()))
     return [f"{stem[:-2]}y" if len(stem) > 4 and stem.endswith("ie") else stem for stem in stems]
 
 
+def _is_unspaced(token: str) -> bool:
+    return not token.isascii() and re.match(f"[{_UNSPACED}]", token) is not None
+
+
 def _pairs(tokens: list[str]) -> list[str]:
-    return [one + other for one, other in pairwise(tokens) if _IS_UNSPACED(one) and _IS_UNSPACED(other)]
+    return [one + other for one, other in pairwise(tokens) if _is_unspaced(one) and _is_unspaced(other)]
 
 
 def _postings(texts: Iterable[str]) -> dict[str, list[list[int]]]:
@@ -61,7 +63,7 @@ def _terms(query: str) -> list[str]:
     for word in query.split():
         tokens = _tokens(word)
         pairs = _pairs(tokens)  # One character of a longer run says too little.
-        terms += pairs + [token for token in tokens if not (pairs and _IS_UNSPACED(token))]
+        terms += pairs + [token for token in tokens if not (pairs and _is_unspaced(token))]
     telling = [term for term in terms if term not in _FILLER] or terms
     return list(dict.fromkeys(telling))[:_MOST_TERMS]
 
@@ -79,9 +81,8 @@ class Index:
         query = query[:_LONGEST_QUERY]
         hidden = {number for number, name in enumerate(self._names) if name not in among}
         scores = self._scores(query, hidden) or self._scores(" ".join(words(query)), hidden)
-        return [
-            self._names[number] for number in sorted(sorted(scores), key=scores.__getitem__, reverse=True)
-        ]
+        best_first = sorted(sorted(scores), key=scores.__getitem__, reverse=True)
+        return [self._names[number] for number in best_first]
 
     def _scores(self, query: str, hidden: set[int]) -> dict[int, float]:
         scores: dict[int, float] = defaultdict(float)

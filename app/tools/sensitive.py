@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from .definition import Schema
-from .names import snake
 from .schemas import Defs, facets
+from .words import snake
 
 MASK = "[masked]"
 
@@ -82,9 +82,8 @@ def _mask(value: Any, parts: list[Schema], defs: Defs) -> Any:
         if part.get("format") == "password" or (part.get("writeOnly") is True and isinstance(value, str)):
             return MASK
     if isinstance(value, list):
-        items = _parts(
-            [each for one in parts for each in (one.get("items"), *one.get("prefixItems", ()))], defs
-        )
+        given = [each for part in parts for each in (part.get("items"), *part.get("prefixItems", ()))]
+        items = _parts(given, defs)
         return [_mask(each, items, defs) for each in value]
     if not isinstance(value, dict):
         return value

@@ -44,12 +44,8 @@ def strip_tags(text: str) -> str:
     return _TAG.sub("", text).strip() if "{@" in text else text
 
 
-def lift_tags(schema: Schema, types: Collection[str] | None = None) -> Schema:
+def lift_tags(schema: Schema, types: Collection[str]) -> Schema:
     """The schema with its description's tags as constraints. Those it already has stay as they are."""
-    text = schema.get("description", "")
-    if "{@" not in text:
-        return schema
-    types = possible_types(schema, {}) if types is None else types
     lifted: Schema = {}
 
     def lift(tag: re.Match[str]) -> str:
@@ -61,7 +57,7 @@ def lift_tags(schema: Schema, types: Collection[str] | None = None) -> Schema:
             lifted["pattern"] = tag["regex"]
         return ""
 
-    schema = {**schema, "description": _TAG.sub(lift, text).strip()}
+    schema = {**schema, "description": _TAG.sub(lift, schema["description"]).strip()}
     if not schema["description"]:
         del schema["description"]
     if "enum" in lifted and "array" in types and isinstance(items := schema.get("items", {}), dict):

@@ -13,16 +13,14 @@ from .schemas import exact, shorten
 
 def validator(schema: Schema) -> Callable[[Arguments], None]:
     """Build it once for a tool. Its refusals quote no value that was sent, which may be a secret."""
-    from .keywords import MOST_FAULTS, Checker  # jsonschema is slow to import.
+    from .checker import MOST_FAULTS, Checker  # jsonschema is slow to import.
 
     checker = Checker(normalize(schema))
 
     def validate(arguments: Arguments) -> None:
         try:
-            faults = [
-                (path, "must be a finite number") for path in islice(_not_finite(arguments), MOST_FAULTS)
-            ]
-            faults = faults or checker.faults(arguments)
+            endless = islice(_not_finite(arguments), MOST_FAULTS)
+            faults = [(path, "must be a finite number") for path in endless] or checker.faults(arguments)
         except RecursionError:
             faults = [((), "are nested too deeply to be checked")]
         if faults:

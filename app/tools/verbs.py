@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 
 from .methods import Method
-from .names import JOINING_WORDS, singular, words
-from .vocabulary import ALSO_NOUNS, THINGS, VERBS
+from .words import ALSO_NOUNS, JOINING_WORDS, THINGS, VERBS, singular, words
 
 _SECRETS = re.compile(
     r"(?:secret|token|pass(?:word|wd|phrase|code)|credential|keystore|kubeconfig"
@@ -22,9 +21,7 @@ def first_verb(said: Sequence[str]) -> str | None:
     if place and said[place] in ALSO_NOUNS:
         place = next((later for later in places[1:] if _is_surely_verb(said, later)), place)
     if VERBS[said[place]].is_read:
-        place = next(
-            (later for later in places if later > place and _is_second_order(said, later, place)), place
-        )
+        place = next((at for at in places if at > place and _is_second_order(said, at, place)), place)
     return said[place]
 
 
@@ -48,9 +45,7 @@ def method_of(name: str) -> Method:
     if VERBS[verb].is_read:
         # In `shuffle_list` the verb is one that we do not know. In `orders_list` the first word is a thing.
         things = THINGS | {singular(word) for word in words(owner)}
-        doubtful = [
-            word for word in said[: said.index(verb)] if singular(word) == word and word not in things
-        ]
+        doubtful = {word for word in said[: said.index(verb)] if singular(word) == word} - things
         if any(verb in ALSO_NOUNS or word in VERBS for word in doubtful):
             return Method.ACTION
     return VERBS[verb]

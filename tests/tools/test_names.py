@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.definitions import defined
-from toolbooth.tools.names import assign_names, singular, snake
+from toolbooth.tools.names import assign_names
+from toolbooth.tools.words import singular, snake
 
 TOOL = defined({"type": "object"})
 

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from toolbooth.tools.schemas import possible_types
 from toolbooth.tools.tags import lift_tags, schema_of_type, strip_tags
 
 
@@ -31,11 +32,14 @@ from toolbooth.tools.tags import lift_tags, schema_of_type, strip_tags
     ],
 )
 def test_tags_leave_the_text_and_become_constraints(kind, text, expected):
-    assert lift_tags({"type": kind, "description": text}) == {"type": kind} | expected
+    assert (
+        lift_tags({"type": kind, "description": text}, possible_types({"type": kind}, {}))
+        == {"type": kind} | expected
+    )
 
 
 def test_the_schemas_own_constraint_wins():
-    assert lift_tags({"maximum": 5, "description": "{@max 9}"}) == {"maximum": 5}
+    assert lift_tags({"maximum": 5, "description": "{@max 9}"}, ()) == {"maximum": 5}
 
 
 def test_other_braces_stay():
@@ -66,5 +70,5 @@ def test_documented_types(documented, expected):
     st.lists(st.sampled_from(["{@pattern ", "{@min ", "{@type ", "{@choice ", "int", *"{}/\\i1,|?[]()<>"]))
 )
 def test_no_text_breaks_the_parsers(parts):
-    assert isinstance(lift_tags({"description": "".join(parts)}), dict)
+    assert isinstance(lift_tags({"description": "".join(parts)}, ()), dict)
     assert isinstance(schema_of_type("".join(parts)), dict)

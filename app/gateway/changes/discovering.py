@@ -45,9 +45,6 @@ def read_source(
         secrets = list(source.secrets())
     if found is None:
         return None
-    if len(found.definitions) > store.settings.max_operations:
-        message = f"It has more tools than the limit of {store.settings.limit('max_operations')}."
-        raise InvalidPolicy([Problem(("sources", name), message)])
     texts = scrubbed(
         {"title": found.title, "skipped": found.skipped, "notes": found.notes}, [*secrets, *_telling(hidden)]
     )

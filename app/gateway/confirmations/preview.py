@@ -12,8 +12,8 @@ from ...policy.tool import Tool
 from ...sources.base import Plan
 from ...sources.scrubbing import scrubbed
 from ...tools.methods import Method
-from ...tools.names import singular, words
 from ...tools.sensitive import MASK, mask_secrets
+from ...tools.words import singular, words
 from ..redaction import masked_texts
 
 Record = dict[str, Any]

@@ -4,33 +4,30 @@ urllib3 connects and verifies TLS, and httptools parses the answer. The rest of 
 a whole exchange, and would add half to the cost of a call.
 """
 
-import gzip
-import io
 import socket
 import ssl
 import zlib
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from ipaddress import ip_address
 from time import monotonic
 from urllib.parse import urlsplit
 
 import httptools
-import urllib3.connection
-import urllib3.exceptions
+import urllib3
+from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from ...errors import ToolboothError, UncertainError
 from ...settings import Settings
 from .addresses import resolve
+from .replies import Reply, ReplyReader, TooLarge
 
 # A server may close an idle connection just as we send. A read is then sent again, but a write cannot be,
 # so it takes only a connection that no server has had time to give up on.
 IDLE_SECONDS_FOR_READ = 50
 IDLE_SECONDS_FOR_WRITE = 0.5
-MAX_HEAD_SIZE = 256 * 1024
 _PIECE = 64 * 1024
 
 _FAILURES = (
@@ -42,13 +39,6 @@ _FAILURES = (
     httptools.HttpParserUpgrade,
     urllib3.exceptions.HTTPError,
 )
-
-
-@dataclass(slots=True)
-class Reply:
-    status: int
-    headers: dict[str, str]  # By lower-case name.
-    body: bytes
 
 
 class Pool:
@@ -83,7 +73,7 @@ class Pool:
         message = f"{method} {target} HTTP/1.1\r\n{lines}\r\n".encode() + (body or b"")
         try:
             reply = connection.exchange(message, method, deadline, getattr(self._settings, limit))
-        except _TooLarge:
+        except TooLarge:
             text = f"The answer from {self.name} is larger than {self._settings.limit(limit)}."
             raise UncertainError(text, "upstream_error") from None
         except TimeoutError:
@@ -95,9 +85,8 @@ class Pool:
                     method, target, headers, body, deadline=deadline, is_read=True, limit=limit
                 )
             what = "sent a broken or incomplete answer" if connection.heard else "hung up without answering"
-            raise UncertainError(
-                f"{self.name} {what}.", "upstream_error", private=type(error).__name__
-            ) from None
+            text = f"{self.name} {what}."
+            raise UncertainError(text, "upstream_error", private=type(error).__name__) from None
         if not connection.link.is_closed:
             self._idle.append(connection)
         return reply
@@ -126,9 +115,8 @@ class Pool:
         except _FAILURES as error:
             cause = error.__cause__ or error
             if isinstance(cause, TimeoutError):
-                raise ToolboothError(
-                    f"{self.name} could not be reached in time.", "upstream_timeout"
-                ) from None
+                text = f"{self.name} could not be reached in time."
+                raise ToolboothError(text, "upstream_timeout") from None
             why = getattr(cause, "verify_message", None) or getattr(cause, "strerror", None) or cause
             raise ToolboothError(f"{self.name} could not be reached: {why}", "upstream_error") from None
 
@@ -145,11 +133,9 @@ class Pool:
     def _open(self, address: str, seconds: float) -> "_Connection":
         host, port = self._address
         link = (
-            urllib3.connection.HTTPSConnection(
-                address, port, timeout=seconds, server_hostname=host, ssl_context=_tls()
-            )
+            HTTPSConnection(address, port, timeout=seconds, server_hostname=host, ssl_context=_tls())
             if self._secure
-            else urllib3.connection.HTTPConnection(address, port, timeout=seconds)
+            else HTTPConnection(address, port, timeout=seconds)
         )
         try:
             link.connect()
@@ -173,34 +159,30 @@ def _left(deadline: float) -> float:
     return seconds
 
 
-class _TooLarge(Exception):
-    pass
-
-
 class _Connection:
-    def __init__(self, link: urllib3.connection.HTTPConnection) -> None:
+    def __init__(self, link: HTTPConnection) -> None:
         self.link = link
         self.socket: socket.socket = link.sock
         self.used_at = 0.0
         self.heard = False
 
     def exchange(self, message: bytes, method: str, deadline: float, size: int) -> Reply:
-        answer, self.heard = _Answer(method, size), False
+        reader, self.heard = ReplyReader(method, size), False
         try:
             self._wait_until(deadline)
             self.socket.sendall(message)
-            while not answer.complete:  # Every wait ends at the deadline, however slowly the bytes come.
+            while not reader.complete:  # Every wait ends at the deadline, however slowly the bytes come.
                 self._wait_until(deadline)
                 data = self.socket.recv(_PIECE)
                 self.heard |= bool(data)
-                answer.feed(data)
-            reply = answer.reply()
+                reader.feed(data)
+            reply = reader.reply()
         except BaseException:
             self.close()
             raise
         finally:
-            del answer.parser  # The two refer to each other.
-        if not answer.reusable:
+            del reader.parser  # The two refer to each other.
+        if not reader.reusable:
             self.close()
         self.used_at = monotonic()
         return reply
@@ -213,69 +195,3 @@ class _Connection:
 
     def close(self) -> None:
         self.link.close()
-
-
-class _Answer:
-    """Collects one answer from the parser, which calls the `on_` methods."""
-
-    def __init__(self, method: str, size: int) -> None:
-        self.parser = httptools.HttpResponseParser(self)
-        self.parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True)  # Some send a bare LF.
-        self.complete = self.reusable = False
-        self._method, self._size = method, size
-        self._room = 2 * size + MAX_HEAD_SIZE  # For the framing too, which could otherwise go on for ever.
-        self._status = 0
-        self._headers: dict[str, str] = {}
-        self._body = bytearray()
-
-    def feed(self, data: bytes) -> None:
-        """No data means that the server has closed the connection."""
-        if not data:
-            if not self._status or self._headers.keys() & {"content-length", "transfer-encoding"}:
-                raise EOFError
-            self.complete = True
-            return
-        try:
-            self.parser.feed_data(data)
-        except httptools.HttpParserError:
-            if not self.complete:
-                raise
-            self.reusable = False  # What follows the answer must never be taken for the next call's.
-        self._room -= len(data)
-        announced = 0 if self.complete else int(self._headers.get("content-length", 0))
-        if self._room < 0 or max(announced, len(self._body)) > self._size:
-            raise _TooLarge
-        if not self._status and self._room < 2 * self._size:
-            raise ValueError("The headers do not end.")
-
-    def on_message_begin(self) -> None:
-        if self.complete:
-            raise ValueError("A second answer to one request.")
-
-    def on_header(self, name: bytes, value: bytes) -> None:
-        self._headers[name.decode("latin-1").lower()] = value.decode("latin-1").strip()
-
-    def on_headers_complete(self) -> None:
-        if (status := self.parser.get_status_code()) < 200:
-            self._headers.clear()
-            return
-        self._status = status
-        if self._method == "HEAD":  # The parser would wait for the body that the headers describe.
-            self.on_message_complete()
-
-    def on_body(self, piece: bytes) -> None:
-        self._body += piece
-
-    def on_message_complete(self) -> None:
-        if self._status:
-            self.complete, self.reusable = True, self.parser.should_keep_alive()
-
-    def reply(self) -> Reply:
-        body, coding = bytes(self._body), self._headers.get("content-encoding", "").lower()
-        if body and coding in ("deflate", "br", "zstd", "compress"):
-            raise ValueError("Only gzip was asked for.")
-        if body and "gzip" in coding:
-            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(self._size + 1)
-            if len(body) > self._size:
-                raise _TooLarge
-        return Reply(self._status, self._headers, body)

@@ -12,13 +12,15 @@ from ... import jsontext
 from ...errors import ToolboothError
 from ...policy.sources import HttpConfig, OAuthClient
 from ...settings import Settings
-from ...tools.sensitive import is_plain_setting, is_secret_name
-from ..scrubbing import SHORTEST_UNNAMED_SECRET, spellings
-from .connections import Pool, Reply
+from ..scrubbing import all_spellings, may_be_secret
+from .connections import Pool
 from .messages import base_headers, target_of
+from .replies import Reply
+
+_OAUTH_ERROR = "(?:invalid|unauthorized|unsupported|access)_[a-z_]+"
 
 
-def basic(username: str, password: str) -> str:
+def _basic(username: str, password: str) -> str:
     return "Basic " + b64encode(f"{username}:{password}".encode()).decode()
 
 
@@ -27,24 +29,16 @@ class Credentials:
         self.headers = {name.lower(): value.strip() for name, value in config.headers.items()}
         self.headers.pop("accept-encoding", None)  # Only gzip can be read, whatever a pasted request says.
         if config.basic_auth:
-            self.headers["authorization"] = basic(config.basic_auth.username, config.basic_auth.password)
-        self.query = config.query
+            self.headers["authorization"] = _basic(config.basic_auth.username, config.basic_auth.password)
         self.token = Token(config.oauth_client, settings) if config.oauth_client else None
-        values = [
-            value
-            for name, value in (*self.headers.items(), *self.query.items())
-            if not is_plain_setting(name) and (is_secret_name(name) or len(value) >= SHORTEST_UNNAMED_SECRET)
-        ]
+        given = (*self.headers.items(), *config.query.items())
+        values = [value for name, value in given if may_be_secret(name, value)]
         if config.oauth_client:
             values.append(config.oauth_client.client_secret)
-        self._secrets = frozenset(spelling for value in values for spelling in spellings(value))
+        self._secrets = all_spellings(values)
 
     def secrets(self) -> frozenset[str]:
         return self._secrets | self.token.secrets if self.token else self._secrets
-
-
-def plain_settings(values: dict[str, str]) -> dict[str, str]:
-    return {name: value for name, value in values.items() if is_plain_setting(name)}
 
 
 class Token:
@@ -82,14 +76,12 @@ class Token:
             answer = dict(jsontext.loads(reply.body))
         token = answer.get("access_token")
         if reply.status != 200 or not isinstance(token, str) or not re.fullmatch("[!-~]+", token):
-            code = re.fullmatch(
-                "(?:invalid|unauthorized|unsupported|access)_[a-z_]+", str(answer.get("error"))
-            )
+            code = re.fullmatch(_OAUTH_ERROR, str(answer.get("error")))
             why = f"{reply.status} {code[0]}" if code else reply.status
             raise ToolboothError(f"The token_url gave no OAuth token. It answered {why}.", "upstream_error")
         life = re.match("[0-9]{1,9}", str(answer.get("expires_in")))
         self._recent.append(f"Bearer {token}")
-        self.secrets = frozenset(spelling for header in self._recent for spelling in spellings(header))
+        self.secrets = all_spellings(self._recent)
         self._good_until = monotonic() + 0.9 * (int(life[0]) if life else 300)
 
     def _ask(self, deadline: float, *, in_body: bool) -> Reply:
@@ -99,7 +91,7 @@ class Token:
         if in_body:
             form |= {"client_id": client.client_id, "client_secret": client.client_secret}
         else:
-            headers["authorization"] = basic(quote_plus(client.client_id), quote_plus(client.client_secret))
+            headers["authorization"] = _basic(quote_plus(client.client_id), quote_plus(client.client_secret))
         body = urlencode({name: value for name, value in form.items() if value}).encode()
         parts = urlsplit(client.token_url)
         try:

@@ -11,14 +11,12 @@ from ... import __version__, jsontext
 from ...errors import ToolboothError, UncertainError
 from ..base import Answer
 from ..scrubbing import scrubbed
-from .connections import Reply
+from .replies import Reply
 
 MAX_EXPLANATION = 1000
 MAX_ERROR_BODY = 16 * 1024
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
-# A proxy gave up on a server that may have gone on, or a server sent us elsewhere for the result.
-_UNCERTAIN = frozenset({302, 303, 502, 504, 520, 524})
 _TEXT = re.compile(
     r"text/|[/+-](?:xml|yaml|ndjson|jsonl|json-seq|javascript|csv|toml|graphql|sql|urlencoded)\b"
 )
@@ -63,6 +61,11 @@ def answer_of(reply: Reply) -> Answer:
     return Answer({"content_type": content_type, "encoding": "base64", "data": data}, "binary", status, etag)
 
 
+def error_class(status: int) -> type[ToolboothError]:
+    """A proxy may give up on a server that goes on, and a server may send us elsewhere for the result."""
+    return UncertainError if status in (302, 303, 502, 504, 520, 524) else ToolboothError
+
+
 def error_of(reply: Reply, secrets: Collection[str]) -> ToolboothError:
     """A JSON explanation goes under `upstream_body` alone, where personal fields can be removed from it."""
     message = f"The upstream answered {reply.status}"
@@ -77,13 +80,10 @@ def error_of(reply: Reply, secrets: Collection[str]) -> ToolboothError:
     else:
         # Scrubbed first, since a cut through a secret would leave a part that nothing recognises.
         text = scrubbed(_text(reply), secrets)[:MAX_ERROR_BODY]
-        text = " ".join(
-            (_MARKUP.sub(" ", text) if "html" in reply.headers.get("content-type", "") else text).split()
-        )
+        text = _MARKUP.sub(" ", text) if "html" in reply.headers.get("content-type", "") else text
+        text = " ".join(text.split())
         message += f": {text[:MAX_EXPLANATION]}{'…' * (len(text) > MAX_EXPLANATION)}" if text else "."
-    return (UncertainError if reply.status in _UNCERTAIN else ToolboothError)(
-        message, "upstream_error", **details
-    )
+    return error_class(reply.status)(message, "upstream_error", **details)
 
 
 def _parse(reply: Reply) -> Any:

@@ -1,24 +1,20 @@
 """One source's way to its upstream."""
 
-from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, field
-from pathlib import Path
 from time import monotonic
-from urllib.parse import quote, urlencode, urljoin, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from ...errors import ToolboothError
-from ...policy.fields import is_url, origin_of
-from ...policy.sources import UPLOAD, HttpConfig
+from ...policy.fields import is_url
+from ...policy.sources import HttpConfig
 from ...settings import Settings
 from ...tools.sensitive import MASK, is_plain_setting
 from ..base import Answer, Context
-from ..scrubbing import scrubbed
-from .connections import Pool, Reply
-from .credentials import Credentials, plain_settings
-from .messages import CONTROL, answer_of, base_headers, error_of, escape, target_of
+from .connections import Pool
+from .credentials import Credentials
+from .messages import CONTROL, answer_of, base_headers, error_of, escape
+from .replies import Reply
 
-_NOBODY = Context(agent="")
 _UNTOLD_HEADERS = frozenset({"etag", "set-cookie", "connection", "keep-alive", "transfer-encoding"})
 
 
@@ -60,12 +56,8 @@ class Upstream:
         server = self._server(request)
         deadline = monotonic() + self._timeout
         reply = self._exchange(server, request, context, deadline)
-        if (
-            reply.status == 401
-            and request.is_read
-            and self._credentials.token
-            and not context.user_credential
-        ):
+        renewable = self._credentials.token and not context.user_credential
+        if reply.status == 401 and request.is_read and renewable:
             reply = self._exchange(server, request, context, deadline)
         if not 200 <= reply.status < 300:
             raise error_of(reply, self.secrets() | context.secrets())
@@ -80,16 +72,14 @@ class Upstream:
         self._require_credential(context)
         headers, query = self._credentials.headers, self._config.query
         if context.user_credential and (name := self._config.user_credential_header):
-            headers, query = plain_settings(headers) | {name.lower(): MASK}, plain_settings(query)
+            headers, query = _plain(headers) | {name.lower(): MASK}, _plain(query)
         elif self._credentials.token:
             headers = headers | {"authorization": MASK}
         masked = "&".join(f"{name}={value}" for name, value in _masked(query).items())
         full_query = "&".join(filter(None, [server.query, request.query, masked]))
-        lines = [
-            f"{request.method} {server.origin}{server.path}{request.path}{full_query and '?'}{full_query}"
-        ]
+        url = f"{server.origin}{server.path}{request.path}{full_query and '?'}{full_query}"
         headers = _joined(request.headers, _masked(headers) | self._identity(context))
-        lines += [f"{name.title()}: {value}" for name, value in headers.items()]
+        lines = [f"{request.method} {url}", *(f"{name.title()}: {value}" for name, value in headers.items())]
         if request.body:
             lines += ["", request.body.decode(errors="backslashreplace")]
         return "\n".join(lines)
@@ -99,7 +89,7 @@ class Upstream:
         self._require_credential(context)
         headers = self._credentials.headers
         if context.user_credential and (name := self._config.user_credential_header):
-            headers = plain_settings(headers) | {name.lower(): context.user_credential.strip()}
+            headers = _plain(headers) | {name.lower(): context.user_credential.strip()}
         elif token := self._credentials.token:
             headers = headers | {"authorization": token.header(deadline or monotonic() + self._timeout)}
         headers = headers | self._identity(context)
@@ -109,9 +99,8 @@ class Upstream:
             headers["if-match"] = context.if_match
         for name, value in headers.items():
             if CONTROL.search(value):
-                raise ToolboothError(
-                    f"The header {name} holds a line break or a control character.", "upstream_error"
-                )
+                message = f"The header {name} holds a line break or a control character."
+                raise ToolboothError(message, "upstream_error")
         return headers
 
     def was_refused(self, headers: dict[str, str]) -> None:
@@ -122,31 +111,11 @@ class Upstream:
     def query(self, context: Context) -> str:
         """The source's own query values, escaped."""
         if context.user_credential and self._config.user_credential_header:
-            return urlencode(plain_settings(self._config.query), quote_via=quote)
+            return urlencode(_plain(self._config.query), quote_via=quote)
         return self._shared_query
 
     def secrets(self) -> frozenset[str]:
         return self._credentials.secrets()
-
-    def read_location(self, location: str, read_upload: Callable[[str], bytes]) -> bytes:
-        """A description, from a URL, an upload or a file."""
-        size = self._settings.max_description_size
-        if is_url(location):
-            return self._download(location)
-        if location.startswith(UPLOAD):
-            data = read_upload(location)
-        else:
-            try:
-                with Path(location).open("rb") as file:
-                    data = file.read(size + 1)
-            except (OSError, ValueError) as error:
-                raise ToolboothError(
-                    f"{location} cannot be read: {getattr(error, 'strerror', error)}."
-                ) from None
-        if len(data) > size:
-            limit = self._settings.limit("max_description_size")
-            raise ToolboothError(f"The description is larger than {limit}.", "too_large")
-        return data
 
     def close(self) -> None:
         for server in list(self._servers.values()):
@@ -160,9 +129,8 @@ class Upstream:
                     raise ValueError
                 server = self._servers.setdefault(url, _Server(url, self._settings))
             except ValueError:
-                raise ToolboothError(
-                    "The source has no usable server. Set its base_url.", "upstream_error"
-                ) from None
+                message = "The source has no usable server. Set its base_url."
+                raise ToolboothError(message, "upstream_error") from None
         return server
 
     def _exchange(self, server: _Server, request: Request, context: Context, deadline: float) -> Reply:
@@ -186,37 +154,9 @@ class Upstream:
         if self._config.user_credential_header and context.user and not context.user_credential:
             raise ToolboothError(f"{context.user} has no credential for this source.", "missing_permission")
 
-    def _download(self, url: str) -> bytes:
-        """It follows redirects, but only within the description's own origin."""
-        deadline = monotonic() + self._timeout
-        shown = url.partition("?")[0]
-        try:
-            origin = origin_of(url)
-            trusted = self._config.upstream and origin_of(self._config.upstream) == origin
-            headers = base_headers(url) | (self.headers(_NOBODY, deadline) if trusted else {})
-            with closing(Pool(url, self._settings)) as pool:
-                for _ in range(5):
-                    parts = urlsplit(url)
-                    target = target_of(parts.path, parts.query, self._shared_query if trusted else "")
-                    reply = pool.exchange(
-                        "GET",
-                        target,
-                        headers,
-                        None,
-                        deadline=deadline,
-                        is_read=True,
-                        limit="max_description_size",
-                    )
-                    if reply.status == 200:
-                        return reply.body
-                    url = urljoin(url, reply.headers.get("location", ""))
-                    if "location" not in reply.headers or origin_of(url) != origin:
-                        break
-        except ValueError:
-            raise ToolboothError(f"{shown} is not a valid URL, or redirects to one that is not.") from None
-        moved = f" It redirects to {url.partition('?')[0]}." if "location" in reply.headers else ""
-        message = scrubbed(f"{shown} answered {reply.status}.{moved}", self.secrets())
-        raise ToolboothError(message, "upstream_error", upstream_status=reply.status)
+
+def _plain(values: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in values.items() if is_plain_setting(name)}
 
 
 def _masked(values: dict[str, str]) -> dict[str, str]:

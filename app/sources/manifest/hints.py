@@ -17,6 +17,7 @@ _DEFAULT = re.compile(r"defaults?(?: to| is)?[\s:=]+(.+)", re.IGNORECASE)
 _ONE_OF = re.compile(r"(?:one of|either)[\s:]+(.+)", re.IGNORECASE)
 _CHOICES = re.compile(r"""(?:["']?[\w.+-]++["']?\s*[/|]\s*)+["']?[\w.+-]++["']?""")
 _DATE_FORMAT = re.compile(r"[ymd/]+", re.IGNORECASE)
+_TYPES_OF = {bool: "boolean", int: "integer number", float: "number", list: "array", dict: "object"}
 
 
 def read_hints(description: str) -> tuple[str, Schema]:
@@ -100,11 +101,4 @@ def _value(text: str, schema: Schema) -> Any:
         value = jsontext.loads(text.lower())
     except ToolboothError:
         return None
-    fits = {
-        bool: ["boolean"],
-        int: ["integer", "number"],
-        float: ["number"],
-        list: ["array"],
-        dict: ["object"],
-    }
-    return value if any(kind in kinds for kind in fits.get(type(value), ())) else None
+    return value if any(kind in kinds for kind in _TYPES_OF.get(type(value), "").split()) else None

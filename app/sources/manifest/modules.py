@@ -10,7 +10,7 @@ from ...tools.definition import Definition, Schema
 from ...tools.keys import rename_keys
 from ...tools.methods import READS, Method
 from ...tools.verbs import method_of
-from ..named import PLAIN_NAME, reader_of
+from ..named import reader_of, require_plain_name
 from .hints import read_hints
 
 _WRITING_MODES = {"write", "readwrite", "read_write", "read-write", "rw", "mutation", *(set(Method) - READS)}
@@ -37,8 +37,7 @@ class Module:
     def definition(self, name: str, prefix: str) -> Definition:
         if not name.startswith(f"{prefix}."):
             raise ToolboothError(f"Its name must start with “{prefix}.”.")
-        if not PLAIN_NAME.fullmatch(name):
-            raise ToolboothError("A name is made of ASCII letters, digits, underscores, hyphens and dots.")
+        require_plain_name(name)
         description, schema, renamed = self._described(name)
         entry = self.provides[name]
         method = method_of(name)

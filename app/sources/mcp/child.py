@@ -25,8 +25,8 @@ from mcp_types import jsonrpc_message_adapter
 from ...errors import ToolboothError
 from ...policy.sources import McpConfig
 from ...settings import Settings
-from ...tools.sensitive import is_plain_setting, is_secret_name
-from ..scrubbing import SHORTEST_UNNAMED_SECRET, scrubbed, spellings
+from ...tools.sensitive import is_secret_name
+from ..scrubbing import all_spellings, may_be_secret, scrubbed
 from .link import too_large
 
 _GRACE = 1.0  # Seconds to leave after its input closes, and again after SIGTERM.
@@ -73,14 +73,12 @@ class Child:
     async def _start(self) -> Process:
         program, *arguments = self._config.command
         environment = get_default_environment() | self._config.env
-        if (
-            os.sep not in program
-        ):  # Beside Python is where pip puts it, in an environment that may not be active.
+        if os.sep not in program:
+            # Beside Python is where pip puts it, in an environment that may not be active.
             places = os.pathsep.join([environment.get("PATH", os.defpath), str(Path(sys.executable).parent)])
             if not (found := shutil.which(program, path=places)):
-                raise ToolboothError(
-                    f"The command {program!r} is not on PATH, nor beside Python.", "upstream_error"
-                )
+                message = f"The command {program!r} is not on PATH, nor beside Python."
+                raise ToolboothError(message, "upstream_error")
             program = str(Path(found).absolute())
         try:
             return await anyio.open_process(
@@ -94,10 +92,8 @@ class Child:
         try:
             while len(line := await lines.receive_until(b"\n", limit + 1)) <= limit:
                 with suppress(ValueError):  # Servers print banners and logs among their messages.
-                    text = line.decode(errors="replace")
-                    await deliver.send(
-                        SessionMessage(jsonrpc_message_adapter.validate_json(text, by_name=False))
-                    )
+                    sent = jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
+                    await deliver.send(SessionMessage(sent))
             raise anyio.DelimiterNotFound(limit)
         except anyio.DelimiterNotFound:
             self.failure = too_large(self._settings)
@@ -109,9 +105,8 @@ class Child:
     async def _write(self, stdin: ByteSendStream, collect: ObjectReceiveStream[SessionMessage]) -> None:
         with suppress(*_CLOSED):
             async for each in collect:
-                await stdin.send(
-                    f"{each.message.model_dump_json(by_alias=True, exclude_unset=True)}\n".encode()
-                )
+                line = each.message.model_dump_json(by_alias=True, exclude_unset=True)
+                await stdin.send(f"{line}\n".encode())
         await collect.aclose()
 
     async def _keep_stderr(self, stderr: ByteReceiveStream) -> None:
@@ -130,15 +125,14 @@ def secrets_of(config: McpConfig) -> frozenset[str]:
     values = [
         value
         for name, value in config.env.items()
-        if is_secret_name(name)
-        or not (is_plain_setting(name) or len(value) < SHORTEST_UNNAMED_SECRET or os.path.exists(value))  # noqa: PTH110
+        if is_secret_name(name) or (may_be_secret(name, value) and not os.path.exists(value))  # noqa: PTH110
     ]
     options = [*pairwise(config.command), *(word.partition("=")[::2] for word in config.command)]
     values += [
         value for name, value in options if name.startswith("-") and is_secret_name(name) and value[:1] != "-"
     ]
     values += re.findall(r"://[^/:@\s]*:([^/@\s]+)@", " ".join([*config.command, *config.env.values()]))
-    return frozenset(spelling for value in values for spelling in spellings(value))
+    return all_spellings(values)
 
 
 async def _stop(process: Process) -> None:

@@ -27,11 +27,9 @@ class Client:
         self._timeout = timeout
 
         def new_link() -> Link:
-            return (
-                Web(config.url, settings, self.patience + 1)
-                if config.url
-                else Child(config, settings, secrets)
-            )
+            if config.url:
+                return Web(config.url, settings, self.patience + 1)
+            return Child(config, settings, secrets)
 
         # Some older stdio servers exit at any request before the handshake. Over HTTP, stateless is faster.
         self.pool = Pool(new_link, timeout, self.patience, handshake_first=not config.url)

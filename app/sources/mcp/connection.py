@@ -13,6 +13,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ... import __version__
 from ...errors import ToolboothError, UncertainError
+from ..http.messages import error_class
 from .link import EXCHANGE, Exchange, Link, Request
 
 _CLIENT = {"name": "toolbooth", "version": __version__}
@@ -77,9 +78,8 @@ class Connection:
         """The result as sent. The session's typed methods cost time, and refuse a list for one bad tool."""
         assert self._dispatcher
         if self._wanted.cancel_called or self.link.ended:
-            raise ForgottenError(
-                "The connection to the MCP server closed. Nothing was sent.", "upstream_error"
-            )
+            message = "The connection to the MCP server closed. Nothing was sent."
+            raise ForgottenError(message, "upstream_error")
         params, routing = addressed(request, self.version)
         EXCHANGE.set(exchange := Exchange(request))
         self._in_flight += 1
@@ -98,11 +98,8 @@ class Connection:
             return failure
         if isinstance(error, ConnectionClosedError):
             self.retire()
-            return LostError(
-                "The connection to the MCP server closed before it answered.",
-                "upstream_error",
-                private=self.link.last_words(),
-            )
+            message = "The connection to the MCP server closed before it answered."
+            return LostError(message, "upstream_error", private=self.link.last_words())
         if isinstance(refused := refusal(error, exchange.status), ForgottenError):
             self.retire()
         return refused
@@ -115,9 +112,8 @@ class Connection:
             case TimeoutError():
                 return StartError("The MCP server did not start in time.", "upstream_timeout", private=words)
         cause = str(self._failure or "it was closed").partition("\n")[0].rstrip(".")
-        return StartError(
-            f"No connection to the MCP server was made: {cause}.", "upstream_error", private=words
-        )
+        message = f"No connection to the MCP server was made: {cause}."
+        return StartError(message, "upstream_error", private=words)
 
 
 class LostError(UncertainError):
@@ -149,7 +145,7 @@ def refusal(error: MCPError, status: int | None) -> ToolboothError:
         return (UncertainError if unreadable else ToolboothError)(
             f"The MCP server answered: {said}", "upstream_error"
         )
-    kind = UncertainError if status in (502, 504) else ToolboothError
+    kind = error_class(status)
     # The specification says 404 for a forgotten session, and many servers say 400.
     if status in (400, 404) and error.code not in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
         kind = ForgottenError

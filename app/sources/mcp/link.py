@@ -51,5 +51,5 @@ def too_large(settings: Settings) -> UncertainError:
     return UncertainError(f"The answer is larger than {settings.limit('max_answer_size')}.", "upstream_error")
 
 
-def closing() -> ToolboothError:
+def shutting_down() -> ToolboothError:
     return ToolboothError("The source is being changed or shut down. Try again.", "unavailable")

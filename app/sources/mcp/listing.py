@@ -13,29 +13,30 @@ from ...tools.build import define
 from ...tools.definition import Definition
 from ...tools.keys import rename_keys
 from ...tools.methods import Method
-from ...tools.names import snake
 from ...tools.verbs import method_of
+from ...tools.words import snake
+from ..base import require_few_enough
 from ..named import PLAIN_NAME
+from .link import Request
 
 
 def list_all(
-    ask: Callable[[dict[str, Any]], dict[str, Any]], settings: Settings, seconds: float
+    ask: Callable[[Request], dict[str, Any]], settings: Settings, seconds: float
 ) -> tuple[list[Any], list[str]]:
     """The tools on every page, and any warning."""
     tools: list[Any] = []
     params: dict[str, Any] = {}
     cursors, size, deadline = set(), 0, monotonic() + seconds
     while monotonic() < deadline:
-        page = ask(params)
+        page = ask(Request("tools/list", params))
         if not isinstance(page.get("tools"), list):
             raise ToolboothError("The MCP server's answer holds no list of tools.", "upstream_error")
         tools += page["tools"]
         size += len(jsontext.dumps(page))
-        for limit, amount in (("max_operations", len(tools)), ("max_description_size", size)):
-            if amount > getattr(settings, limit):
-                raise ToolboothError(
-                    f"The list of tools is longer than {settings.limit(limit)}.", "too_large"
-                )
+        require_few_enough(len(tools), settings)
+        if size > settings.max_description_size:
+            limit = settings.limit("max_description_size")
+            raise ToolboothError(f"The list of tools is longer than {limit}.", "too_large")
         if not (cursor := page.get("nextCursor")):
             return tools, []
         if str(cursor) in cursors:
@@ -75,8 +76,7 @@ def definition_of(tool: Any, source: str, *, trust_hints: bool) -> Definition:
 
 
 def _claim(hints: dict[str, Any]) -> str:
-    if (
-        hints.get("readOnlyHint") is True
-    ):  # Some SDKs fill in destructiveHint beside it, where it means nothing.
+    # Some SDKs fill in destructiveHint beside readOnlyHint, where it means nothing.
+    if hints.get("readOnlyHint") is True:
         return "read-only"
     return "destructive" if hints.get("destructiveHint") is True else ""

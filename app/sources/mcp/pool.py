@@ -12,7 +12,7 @@ from anyio.abc import TaskGroup, TaskStatus
 
 from ...errors import ToolboothError, UncertainError
 from .connection import Connection, ForgottenError, LostError
-from .link import Link, Request, closing
+from .link import Link, Request, shutting_down
 
 _MAX_SESSIONS = 64
 
@@ -66,7 +66,7 @@ class Pool:
 
     async def _connection(self, request: Request) -> Connection:
         if self._closing.is_set():
-            raise closing()
+            raise shutting_down()
         # A server may tie a session to whoever opened it, and keep their data in it, so callers share none.
         key = None if self._stateless else request.caller
         connection = self._held.get(key)

@@ -1,6 +1,6 @@
 """A call to a server that speaks the stateless revision over HTTP.
 
-That is one POST with nothing to hold, and costs far less on the calling thread as on the SDK's loop.
+That is one POST with nothing to hold, and costs far less on the calling thread than on the SDK's loop.
 """
 
 import re

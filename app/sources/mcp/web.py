@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, partial
 from ssl import SSLContext
 from time import monotonic
 from typing import Any
@@ -11,16 +11,17 @@ import anyio.to_thread
 import httpx2
 from mcp.client.streamable_http import LAST_EVENT_ID, MCP_SESSION_ID, streamable_http_client
 
-from ...errors import ToolboothError, UncertainError
+from ...errors import ToolboothError
 from ...settings import Settings
-from ..http import resolve
-from ..http.messages import base_headers
+from ..http.addresses import resolve
+from ..http.messages import base_headers, error_class
 from .link import EXCHANGE, Exchange, too_large
 
 _ADDRESS_SECONDS = 60
 _GOODBYE_SECONDS = 2
 _IDLE_SECONDS = 1  # No server gives up on a connection this soon, so none closes under a write.
 _PROTOCOL_HEADERS = ("accept", "content-type", "content-length", LAST_EVENT_ID)
+_KEPT_HEADERS = ("content-type", MCP_SESSION_ID)
 
 
 class Web(httpx2.AsyncBaseTransport):
@@ -63,19 +64,12 @@ class Web(httpx2.AsyncBaseTransport):
         if 300 <= status < 400:
             await response.aclose()
             place = response.headers.get("location", "").partition("?")[0]
-            message = (
-                f"The MCP server answered {status}, pointing to {place}, and redirects are not followed."
-            )
-            kind = UncertainError if status in (302, 303) else ToolboothError
-            exchange.failure = kind(message, "upstream_error", upstream_status=status)
-            raise httpx2.TransportError(message)
+            text = f"The MCP server answered {status}, pointing to {place}, and redirects are not followed."
+            exchange.failure = error_class(status)(text, "upstream_error", upstream_status=status)
+            raise httpx2.TransportError(text)
         self.has_session |= status == 200 and MCP_SESSION_ID in response.headers
         # Above all no cookies, which the client would send along with the next caller's request.
-        kept = {
-            name: response.headers[name]
-            for name in ("content-type", MCP_SESSION_ID)
-            if name in response.headers
-        }
+        kept = {name: value for name, value in response.headers.items() if name in _KEPT_HEADERS}
         return httpx2.Response(status, headers=kept, stream=_Limited(response, exchange, self._settings))
 
     async def _send(self, request: httpx2.Request, exchange: Exchange) -> httpx2.Response:
@@ -111,13 +105,8 @@ class Web(httpx2.AsyncBaseTransport):
     async def _resolve(self, url: httpx2.URL) -> list[str]:
         if not self._addresses or monotonic() - self._resolved_at > _ADDRESS_SECONDS:
             # Its own limiter, so that one name that hangs takes no threads from other sources.
-            self._addresses = await anyio.to_thread.run_sync(
-                resolve,
-                url.raw_host.decode(),
-                url.port or 0,
-                abandon_on_cancel=True,
-                limiter=anyio.CapacityLimiter(1),
-            )
+            look_up, own = partial(resolve, url.raw_host.decode(), url.port or 0), anyio.CapacityLimiter(1)
+            self._addresses = await anyio.to_thread.run_sync(look_up, abandon_on_cancel=True, limiter=own)
             self._resolved_at = monotonic()
         return self._addresses
 
@@ -133,9 +122,8 @@ class _Limited(httpx2.AsyncByteStream):
             self._exchange.received += len(chunk)
             if self._exchange.received > self._settings.max_answer_size:
                 self._exchange.failure = too_large(self._settings)
-                raise httpx2.SSEError(
-                    "too large"
-                )  # Of all errors, the one after which the SDK does not resume.
+                # Of all errors, this is the one after which the SDK does not resume.
+                raise httpx2.SSEError("too large")
             yield chunk
 
     async def aclose(self) -> None:

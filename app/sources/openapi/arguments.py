@@ -3,13 +3,14 @@
 import re
 from dataclasses import dataclass
 from itertools import chain, count
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
 from ...errors import ToolboothError
 from ...tools.definition import Schema
 from ...tools.keys import safe_key
 from ...tools.schemas import with_note
-from .bodies import Format, Shape, choose_media, shape_of
+from .binding import Body, Slot
+from .bodies import Shape, choose_media, shape_of
 from .description import Node, listed, mapping, prose, text
 from .operations import Operation
 from .reserved import Reserved, overrides_method
@@ -19,26 +20,6 @@ PLACES = ("path", "query", "querystring", "header", "cookie", "body")
 PLACEHOLDER = "request_data"  # What Restler calls the argument that receives a whole, free-form body.
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-
-
-class Slot(TypedDict):
-    """Where one argument goes."""
-
-    place: str
-    name: str  # Its real name. Empty for a whole body.
-    style: NotRequired[str]  # One of OpenAPI's, or `json`, or `file`.
-    explode: NotRequired[bool]
-    media: NotRequired[str]  # Of a part of a multipart body.
-
-
-class Body(TypedDict):
-    media: str
-    format: Format
-    even_if_empty: bool
-
-
-def refusal(name: str, why: str) -> ToolboothError:
-    return ToolboothError(f"{name} {why}.", "invalid_arguments")
 
 
 @dataclass
@@ -87,11 +68,8 @@ class Inputs:
             slot |= {"style": "json"} if "json" in media else {}
         if "defaultValue" in parameter:
             given = {"default": parameter["defaultValue"]} | mapping(given)
-        return _Argument(
-            slot,
-            _described(self._schemas.convert(given), parameter),
-            parameter.get("required") in (True, "true"),
-        )
+        schema = _described(self._schemas.convert(given), parameter)
+        return _Argument(slot, schema, parameter.get("required") in (True, "true"))
 
     def _body(self, body: Node) -> list[_Argument]:
         if not (content := mapping(body.get("content"))):
@@ -111,9 +89,8 @@ class Inputs:
         # Few authors say that a body is required, so only their saying otherwise makes it optional.
         self._optional = body.get("required") is False
         self._shape = Shape() if self._is_partial(body) else shape
-        self.body["even_if_empty"] = required or not (
-            self._optional or self._operation.verb in ("GET", "DELETE")
-        )
+        may_lack = self._optional or self._operation.verb in ("GET", "DELETE")
+        self.body["even_if_empty"] = required or not may_lack
         needed = set() if self._optional else self._shape.always_required()
         encodings = mapping(said.get("encoding"))
         return [
@@ -142,9 +119,8 @@ class Inputs:
     def _holds_files(self, schema: Any) -> bool:
         parts, seen = [mapping(schema)], set()
         for part in parts:
-            parts += map(
-                mapping, [*listed(part.get("items")), *part.get("anyOf", ()), *part.get("allOf", ())]
-            )
+            within = [*listed(part.get("items")), *part.get("anyOf", ()), *part.get("allOf", ())]
+            parts += map(mapping, within)
             if "$ref" in part and part["$ref"] not in seen:
                 seen.add(part["$ref"])
                 parts.append(mapping(self._schemas.definition(part["$ref"])))
@@ -164,25 +140,19 @@ def _described(schema: Any, said: Node) -> Any:
     if not description or not isinstance(schema, dict):
         return schema
     own = text(schema.get("description"))
-    schema = schema | {"description": description}
-    return (
-        with_note(schema, own)
-        if own and not own.startswith(description)
-        else schema | {"description": own or description}
-    )
+    if own and not own.startswith(description):
+        return with_note(schema | {"description": description}, own)
+    return schema | {"description": own or description}
 
 
 def _named(arguments: list[_Argument]) -> dict[str, _Argument]:
     """Of those that want one name, the earliest place keeps it, and there the one that was not renamed."""
     wanted = [safe_key(each.slot["name"] or "body") for each in arguments]
-    order = sorted(
-        range(len(arguments)),
-        key=lambda at: (
-            PLACES.index(arguments[at].slot["place"]),
-            wanted[at] != arguments[at].slot["name"],
-            arguments[at].slot["name"],
-        ),
-    )
+    ranks = [
+        (PLACES.index(each.slot["place"]), name != each.slot["name"], each.slot["name"])
+        for each, name in zip(arguments, wanted, strict=True)
+    ]
+    order = sorted(range(len(arguments)), key=ranks.__getitem__)
     first = {wanted[at]: at for at in reversed(order)}
     names, taken = {at: name for name, at in first.items()}, set(first)
     for at in order:

@@ -1,15 +1,19 @@
 """Which of a request body's media types is used, and the fields that it has at its top."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from ...errors import ToolboothError
 from ...tools.definition import Schema
+from ...tools.schemas import united
+from .binding import Format
 from .description import Node, listed, mapping
 from .schemas import Schemas, is_file
 
-Format = Literal["json", "form", "multipart", "raw"]
 MAX_PARTS = 5000
+
+_BEST_FIRST = ["application/json;", "/merge-patch+json", "/json;", "+json", "*/*"]
+_BEST_FIRST += ["urlencoded", "multipart/", "text/plain"]
 
 
 def choose_media(content: Node, schemas: Schemas) -> tuple[str, Format, Node]:
@@ -20,9 +24,7 @@ def choose_media(content: Node, schemas: Schemas) -> tuple[str, Format, Node]:
     schema = mapping(schemas.definition(schema["$ref"])) if "$ref" in schema else schema
     kind = media.lower().partition(";")[0].strip()
     if is_file(schema):
-        named = [
-            each for each in content if "json" not in each and "*" not in each and "multipart" not in each
-        ]
+        named = [each for each in content if not any(sign in each for sign in ("json", "*", "multipart"))]
         return (named or ["application/octet-stream"])[0], "raw", said
     if kind in ("*/*", "application/*", "application/*+json"):
         return "application/json", "json", said
@@ -36,17 +38,7 @@ def choose_media(content: Node, schemas: Schemas) -> tuple[str, Format, Node]:
 
 
 def _rank(media: str) -> tuple[int, str]:
-    order = (
-        "application/json;",
-        "/merge-patch+json",
-        "/json;",
-        "+json",
-        "*/*",
-        "urlencoded",
-        "multipart/",
-        "text/plain",
-    )
-    rank = next((rank for rank, sign in enumerate(order) if sign in f"{media};"), len(order))
+    rank = next((rank for rank, sign in enumerate(_BEST_FIRST) if sign in f"{media};"), len(_BEST_FIRST))
     return rank + ("json-patch" in media), media
 
 
@@ -61,13 +53,8 @@ class Shape:
     is_object: bool = True
 
     def all_fields(self) -> dict[str, Any]:
-        options: dict[str, list[Any]] = {}
-        for option in (option for union in self.unions for option in union):
-            for name, schema in option.all_fields().items():
-                if schema not in options.setdefault(name, []):
-                    options[name].append(schema)
-        found = {name: each[0] if len(each) == 1 else {"anyOf": each} for name, each in options.items()}
-        return found | self.fields
+        options = (option for union in self.unions for option in union)
+        return united(each for option in options for each in option.all_fields().items()) | self.fields
 
     def always_required(self) -> set[str]:
         shared = (set.intersection(*(option.always_required() for option in union)) for union in self.unions)
@@ -79,19 +66,17 @@ class Shape:
 
     def _as_option(self, names: dict[str, str]) -> Schema:
         others = dict.fromkeys(names, False) if self.closed and not self.unions else {}
+        fields = others | self.fields
         return {
-            "properties": {
-                names[name]: each for name, each in (others | self.fields).items() if name in names
-            },
+            "properties": {names[name]: each for name, each in fields.items() if name in names},
             "required": sorted(names[name] for name in self.required if name in names),
             "allOf": self.conditions(names),
         }
 
     def absorb(self, part: "Shape") -> None:
         for name, schema in part.fields.items():
-            self.fields[name] = (
-                {"allOf": [self.fields[name], schema]} if self.fields.get(name, schema) != schema else schema
-            )
+            own = self.fields.get(name, schema)
+            self.fields[name] = schema if own == schema else {"allOf": [own, schema]}
         self.required |= part.required
         self.unions += part.unions
         self.closed |= part.closed
@@ -113,9 +98,8 @@ def shape_of(schema: Any, schemas: Schemas) -> Shape:
             shape.absorb(gather(mapping(schemas.definition(node["$ref"])), above | {node["$ref"]}))
         for part in node.get("allOf", ()):
             shape.absorb(gather(mapping(part), above))
-        options = [
-            gather(each, above) for each in map(mapping, node.get("anyOf", ())) if each.get("type") != "null"
-        ]
+        given = map(mapping, node.get("anyOf", ()))
+        options = [gather(each, above) for each in given if each.get("type") != "null"]
         if len(options) == 1:
             shape.absorb(options[0])
         elif options:

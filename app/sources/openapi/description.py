@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -58,9 +59,8 @@ class Description:
         original = digest_of(self._files.original)
         if self._files.original.startswith(b"PK") or len(self._documents) + len(self.unread) == 1:
             return original
-        return digest_of(
-            repr(sorted((file, digest_of(data)) for file, data in self._files.contents.items())).encode()
-        )
+        digests = sorted((file, digest_of(data)) for file, data in self._files.contents.items())
+        return digest_of(repr(digests).encode())
 
     def target(self, reference: str) -> Any:
         if reference in self._anchors:
@@ -71,13 +71,11 @@ class Description:
         try:
             node = self._documents[file]
             for step in unquote(pointer).removeprefix("/").split("/") if pointer else ():
-                node = node[
-                    int(step) if isinstance(node, list) else step.replace("~1", "/").replace("~0", "~")
-                ]
+                key = step.replace("~1", "/").replace("~0", "~")
+                node = node[int(step) if isinstance(node, list) else key]
         except (LookupError, TypeError, ValueError):
-            raise ToolboothError(
-                f"The reference {file and self._files.shown(file)}#{pointer} leads to nothing."
-            ) from None
+            shown = file and self._files.shown(file)
+            raise ToolboothError(f"The reference {shown}#{pointer} leads to nothing.") from None
         return node
 
     def follow(self, given: Any) -> Node:
@@ -87,19 +85,24 @@ class Description:
             if reference in seen:
                 raise ToolboothError(f"The reference #{reference.partition('#')[2]} leads back to itself.")
             seen.add(reference)
-            node = mapping(self.target(reference)) | {
-                key: each for key, each in node.items() if key != "$ref"
-            }
+            node = mapping(self.target(reference)) | {key: node[key] for key in node if key != "$ref"}
         return node
 
+    def scheme_names(self) -> list[str]:
+        """The parameters that its security schemes use."""
+        components = mapping(self.root.get("components"))
+        schemes = mapping(self.root.get("securityDefinitions") or components.get("securitySchemes"))
+        names = set()
+        for scheme in schemes.values():
+            with suppress(ToolboothError):
+                names.add(text(self.follow(scheme).get("name")))
+        return sorted(names - {""})
+
     def _version(self) -> str:
-        version = text(
-            self.root.get("openapi") or self.root.get("swagger") or self.root.get("swaggerVersion")
-        )
-        if not version:
-            raise ToolboothError(
-                f"{self.name} is not an OpenAPI description: it has no `openapi` or `swagger` key."
-            )
+        root = self.root
+        if not (version := text(root.get("openapi") or root.get("swagger") or root.get("swaggerVersion"))):
+            message = f"{self.name} is not an OpenAPI description: it has no `openapi` or `swagger` key."
+            raise ToolboothError(message)
         if version.partition(".")[0] not in ("2", "3"):
             raise ToolboothError(f"{self.name} has version {version}. Swagger 2.0 and OpenAPI 3 can be read.")
         return version

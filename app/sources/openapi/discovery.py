@@ -1,62 +1,60 @@
 """From a description to the definitions of its tools."""
 
 from dataclasses import replace
+from functools import partial
 
 from ... import jsontext
 from ...errors import ToolboothError
 from ...policy.sources import OpenApiConfig
-from ...settings import Settings
 from ...tools.build import define
 from ...tools.definition import Definition
 from ...tools.methods import Method
-from ..base import Found
+from ..base import Found, define_each, require_few_enough
 from ..http.messages import escape
-from .arguments import Inputs, Slot
-from .description import Description, mapping, text
+from ..http.source import HttpSource
+from .arguments import Inputs
+from .binding import PARAMETER, Binding, Slot
+from .description import Description, digest_of, mapping, text
+from .files import Files
 from .naming import Namer
-from .operations import PARAMETER, Operation, operations_in
-from .requests import Binding
-from .reserved import Reserved, scheme_names
+from .operations import Operation, operations_in
+from .reserved import Reserved
 from .routes import Routes
 from .schemas import Schemas
 
 MAX_PATH = 1000
 
 
-def find_tools(source: str, config: OpenApiConfig, settings: Settings, description: Description) -> Found:
+def discover(source: HttpSource[OpenApiConfig], unless: str | None) -> Found | None:
+    files = Files(source.config.spec, source.read, source.settings)
+    if digest_of(files.original) == unless or (description := Description(files)).digest == unless:
+        return None
     skipped: list[str] = []
-    operations: dict[str, Operation] = {}
+    by_origin: dict[str, Operation] = {}
     for operation in operations_in(description, skipped):
-        if len(operations) == settings.max_operations:
-            raise ToolboothError(
-                f"{description.name} has more operations than {settings.limit('max_operations')}.",
-                "too_large",
-            )
+        require_few_enough(len(by_origin) + 1, source.settings)
         if len(operation.path) > MAX_PATH or operation.path.count("/") > 100:
             skipped.append(f"{operation.origin[:100]}…: Its path is too long.")
         else:
-            operations[operation.origin] = operation
-    builder = _Builder(source, config, description, list(operations.values()))
-    definitions = []
-    for origin, operation in operations.items():
-        try:
-            definitions.append(builder.define(operation))
-        except ToolboothError as error:
-            skipped.append(f"{origin}: {error.message}")
-        except RecursionError:
-            skipped.append(f"{origin}: Its schemas are nested too deeply.")
+            by_origin[operation.origin] = operation
+    operations = list(by_origin.values())
+    builder = _Builder(source.name, source.config, description, operations)
+    makers = ((each.origin, partial(builder.define, each)) for each in operations)
+    definitions, left_out = define_each(makers, source.settings)
     notes = sorted(description.unread.values())
-    if not config.base_url and (servers := {operation.server for operation in operations.values()}):
-        named = ", ".join(sorted(servers)[:3])
-        notes.append(
-            "The description names no usable server. Set base_url."
-            if "" in servers
-            else f"There is no base_url, so calls go to {named}, which the description names."
-        )
+    if operations and not source.config.base_url:
+        notes.append(_note_on({operation.server for operation in operations}))
     if not operations and not skipped:
         notes.append("The description has no operations under `paths`.")
     title = text(mapping(description.root.get("info")).get("title"))
-    return Found(description.digest, definitions, skipped, notes, title, description.field_names)
+    return Found(description.digest, definitions, skipped + left_out, notes, title, description.field_names)
+
+
+def _note_on(servers: set[str]) -> str:
+    if "" in servers:
+        return "The description names no usable server. Set base_url."
+    named = ", ".join(sorted(servers)[:3])
+    return f"There is no base_url, so calls go to {named}, which the description names."
 
 
 class _Builder:
@@ -66,9 +64,9 @@ class _Builder:
         self._source = source
         self._config = config
         self._schemas = Schemas(description)
-        self._schemes = scheme_names(description)
+        self._schemes = description.scheme_names()
         self._reserved = Reserved(config, self._schemes)
-        self._routes = Routes(operations)
+        self._routes = Routes((each.verb, each.route) for each in operations)
         namer = Namer(operations)
         self._namings = {operation.origin: namer.name(operation) for operation in operations}
 
@@ -84,7 +82,7 @@ class _Builder:
             "body": inputs.body,
             "server": "" if self._config.base_url else operation.server,
             "schemes": self._schemes,
-            "rivals": self._routes.rivals(operation),
+            "rivals": self._routes.rivals(operation.verb, operation.route),
             "read_with": self._reader(operation),
         }
         definition = define(

@@ -68,15 +68,13 @@ class Files:
             if is_url(self.root):
                 inside = origin_of(file) == origin_of(self.root)
             else:
-                inside = "//" not in file and Path(file).resolve().is_relative_to(
-                    Path(self.root).parent.resolve()
-                )
+                folder = Path(self.root).parent.resolve()
+                inside = "//" not in file and Path(file).resolve().is_relative_to(folder)
         except (ValueError, OSError, RuntimeError):
             inside = False
         if not inside:
-            raise ToolboothError(
-                f"it is outside the description's {'origin' if is_url(self.root) else 'folder'}"
-            )
+            home = "origin" if is_url(self.root) else "folder"
+            raise ToolboothError(f"it is outside the description's {home}")
 
     def _count(self, size: int) -> None:
         self._size += size

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ...tools.methods import Method
-from ...tools.names import JOINING_WORDS, singular, words
 from ...tools.verbs import caution_for, first_verb
-from ...tools.vocabulary import ALSO_NOUNS, VERBS
-from .answers import Secrets, is_array
-from .description import mapping, text
+from ...tools.words import JOINING_WORDS, VERBS, singular, words
+from .answers import Secrets
+from .judging import judge, order_in, own_words
 from .operations import Operation
 
 NEARLY_ALL = 0.9
@@ -18,11 +17,6 @@ NEARLY_ALL = 0.9
 _NOISE = re.compile(r"v\d\w*|api\d*|\d+|rest|controller|default")
 _PATH_NOISE = re.compile(r"v\d\w*|apis?\d*|[\d-]+|rest|index|php|json|xml|ya?ml|watch|", re.IGNORECASE)
 _STEP = re.compile(r"\{[^{}]*\}|[^/{}.:]+")
-_ADD_ON = re.compile(r"[Aa]dd[-_]?[Oo]ns?(?![a-z])")
-_ASKING = frozenset({"check", "compare", "exists", "has", "is"})  # On a GET, these read too.
-_STREAMING = frozenset({"watch", "stream", "tail"})
-_ONE_THING = frozenset({"settings", "details", "stats", "preferences", "contents", "metrics", "statistics"})
-_BY_VERB = {"PUT": Method.UPDATE, "PATCH": Method.UPDATE, "DELETE": Method.DELETE, "QUERY": Method.SEARCH}
 
 Words = list[str]
 
@@ -53,12 +47,9 @@ class Namer:
         steps = self._steps(operation)
         tag = [] if operation.tag == self._blanket else words(operation.tag)
         resource = [word for word in tag if word not in self._tag_noise] or _resource(steps)
-        said = [word for word in _own_words(operation) if word not in self._id_noise]
+        said = [word for word in own_words(operation) if word not in self._id_noise]
         action = _without(resource, said)
-        if said:
-            method, doubt = _judge_id(operation, steps, _telling(resource, said, action))
-        else:
-            method, doubt = _judge_path(operation, steps)
+        method, doubt = judge(operation, steps, said and _telling(resource, said, action))
         action = action or (said if first_verb(said) else _from_path(operation, steps, resource, method))
         caution = caution_for(method, *resource, *action, operation.path) or doubt
         if not caution and (field := self._secrets.field_in(operation)):
@@ -99,28 +90,13 @@ def _scope(paths: list[list[str]]) -> tuple[str, ...]:
     for steps in paths:
         if at := next((at for at, step in enumerate(steps) if at and _is_meaningful(step)), None):
             below[tuple(steps[:at])].append(steps[at])
-    large = (
-        start
-        for start, kinds in below.items()
-        if len(kinds) > max(len(paths) / 2, 15) and len(set(kinds)) >= 5
-    )
-    return next(large, ())
+    least = max(len(paths) / 2, 15)
+    return next((start for start, kinds in below.items() if len(kinds) > least and len(set(kinds)) >= 5), ())
 
 
 def _resource(steps: list[str]) -> Words:
     literal = [step for step in steps if step[0] != "{"]
     return words(literal[0]) if literal else ["root"]
-
-
-def _own_words(operation: Operation) -> Words:
-    """The id, less the path and the HTTP method that some frameworks append to it."""
-    said, verb = words(re.sub(r"Using[A-Z]{3,7}(_\d+)?$", "", operation.id)), operation.verb.lower()
-    appended = [*words(operation.route), verb]
-    return (
-        said[: -len(appended)]
-        if len(said) > len(appended) > 1 and said[-len(appended) :] == appended
-        else said
-    )
 
 
 def _same(one: Words, other: Words) -> bool:
@@ -144,104 +120,18 @@ def _telling(resource: Words, said: Words, action: Words) -> Words:
     return action if action and (first_verb(action) or is_noun) else said
 
 
-def _order_in(steps: list[str]) -> str | None:
-    """The verb of a path that gives an order, as `/users/{id}/ban` and `/delete/{id}` do."""
-    for at, step in reversed(list(enumerate(steps))):
-        verb = "" if step[0] == "{" or _ADD_ON.match(step) else words(step)[0]
-        if verb in VERBS and (verb not in ALSO_NOUNS or (at == len(steps) - 1 and not _is_plural(step))):
-            return verb
-    return None
-
-
-def _is_plural(step: str) -> bool:
-    last = words(step)[-1] if step[0] != "{" else ""
-    return singular(last) != last and last not in _ONE_THING
-
-
-def _kind_of_read(operation: Operation, steps: list[str], verb: str | None) -> Method:
-    by_key = not steps or steps[-1][0] == "{"
-    if verb and VERBS[verb] is not Method.GET and not (by_key and verb in ("find", "lookup")):
-        return VERBS[verb]
-    if by_key:
-        return Method.GET
-    said = _own_words(operation)
-    many = _is_plural(steps[-1]) and not (verb and len(said) > 1 and not _is_plural(said[-1]))
-    return Method.LIST if is_array(operation) or many else Method.GET
-
-
-def _judge_id(operation: Operation, steps: list[str], said: Words) -> tuple[Method, str]:
-    if operation.verb in ("GET", "HEAD"):
-        return _judge_get(operation, steps, said)
-    if operation.verb != "POST":
-        return _BY_VERB.get(operation.verb, Method.ACTION), ""
-    verb = first_verb(said[1:2] if said[0] == "post" else []) or first_verb(said)
-    # An id like `labels-post` says only how the request is sent.
-    if (
-        not verb
-        or VERBS[verb].is_read
-        or (verb == "post" and words(operation.id)[-1] == "post" and _has_twin(operation))
-    ):
-        return Method.ACTION, ""
-    return VERBS[verb], ""
-
-
-def _has_twin(operation: Operation) -> bool:
-    other = mapping(operation.item.get("get")).get("operationId")
-    return words(text(other)) == words(operation.id)[:-1]
-
-
-def _judge_get(operation: Operation, steps: list[str], said: Words) -> tuple[Method, str]:
-    verb = first_verb(said)
-    before = said[: said.index(verb)] if verb else said
-    asks = not _ASKING.isdisjoint(before) and not re.search(r"check (in|out)\b", " ".join(said))
-    if verb and not VERBS[verb].is_read:
-        if not (asks and verb in ALSO_NOUNS):
-            return Method.ACTION, ""
-        verb = None
-    method = Method.GET if asks else _kind_of_read(operation, steps, verb)
-    if not _STREAMING.isdisjoint(before):
-        return method, "It streams, so a call may never end."
-    if not verb and not asks:
-        return method, f"Its id, {operation.id}, has no verb that says it only reads."
-    # Generated ids put "get" before anything, as in getLogout.
-    order = _order_in(steps[-1:])
-    if order and not VERBS[order].is_read and order not in ALSO_NOUNS and order != "update":
-        return method, f"Its path says “{order}”, so it may change things."
-    return method, ""
-
-
-def _judge_path(operation: Operation, steps: list[str]) -> tuple[Method, str]:
-    verb = _order_in(steps)
-    if operation.verb in ("GET", "HEAD"):
-        if verb and not VERBS[verb].is_read:
-            return Method.ACTION, ""
-        streams = not _STREAMING.isdisjoint(words(operation.route))
-        return _kind_of_read(
-            operation, steps, verb
-        ), "It streams, so a call may never end." if streams else ""
-    if operation.verb != "POST":
-        return _BY_VERB.get(operation.verb, Method.ACTION), ""
-    if verb:
-        return (Method.ACTION if VERBS[verb].is_read else VERBS[verb]), ""
-    return (Method.CREATE if len(steps) < 2 or _is_plural(steps[-1]) else Method.ACTION), ""
-
-
 def _from_path(operation: Operation, steps: list[str], resource: Words, method: Method) -> Words:
     literal = [words(step) for step in steps if _is_meaningful(step)]
     start = next((at + 1 for at, step in enumerate(literal) if _same(step, resource)), 0)
     rest = [word for step in literal[start:] for word in step]
-    if rest and (
-        _order_in(steps) in rest
-        or (method is Method.ACTION and operation.verb == "POST" and steps[-1][0] != "{")
-    ):
+    is_order = method is Method.ACTION and operation.verb == "POST"
+    if rest and (order_in(steps) in rest or (is_order and steps[-1][0] != "{")):
         return rest
     if rest and (method is Method.CREATE or steps[-1][0] == "{"):
         rest[-1] = singular(rest[-1])
     if operation.verb == "PUT" and "patch" in operation.item:
         return ["replace", *rest]
     if method is Method.ACTION and operation.verb == "GET":
-        return [_order_in(steps) or "run", *rest]
-    return [
-        operation.verb.lower() if method is Method.ACTION or operation.verb == "HEAD" else method.value,
-        *rest,
-    ]
+        return [order_in(steps) or "run", *rest]
+    by_verb = method is Method.ACTION or operation.verb == "HEAD"
+    return [operation.verb.lower() if by_verb else method.value, *rest]

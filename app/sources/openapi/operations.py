@@ -8,11 +8,10 @@ from urllib.parse import urljoin, urlsplit
 
 from ...errors import ToolboothError
 from ...policy.fields import is_url
+from .binding import PARAMETER
 from .description import Description, Node, listed, mapping, prose, text
 
-VERBS = ("get", "head", "post", "put", "patch", "delete", "options", "trace", "query")
-PARAMETER = re.compile(r"\{([^{}/]+)\}")
-
+_VERBS = ("get", "head", "post", "put", "patch", "delete", "options", "trace", "query")
 _STYLES = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
 
 
@@ -43,9 +42,8 @@ class Operation:
 
     @property
     def text(self) -> str:
-        summary, details = (
-            prose(self.node.get(key) or self.item.get(key)) for key in ("summary", "description")
-        )
+        summary = prose(self.node.get("summary") or self.item.get("summary"))
+        details = prose(self.node.get("description") or self.item.get("description"))
         if details.lower().startswith(summary.lower().rstrip(".")):
             summary = ""
         said = "\n\n".join(filter(None, (summary, details))) or self.origin
@@ -62,14 +60,10 @@ class Operation:
             url = f"/{text(root.get('basePath')).lstrip('/')}"
             url = f"{scheme}://{text(root['host'])}{url}" if root.get("host") else url
         else:
-            first = mapping(
-                listed(self.node.get("servers") or self.item.get("servers") or root.get("servers") or {})[0]
-            )
-            variables = mapping(first.get("variables"))
-            url = PARAMETER.sub(
-                lambda name: text(mapping(variables.get(name[1])).get("default", name[0])),
-                text(first.get("url")),
-            )
+            servers = self.node.get("servers") or self.item.get("servers") or root.get("servers") or {}
+            first = mapping(listed(servers)[0])
+            variables, url = mapping(first.get("variables")), text(first.get("url"))
+            url = PARAMETER.sub(lambda at: text(mapping(variables.get(at[1])).get("default", at[0])), url)
         with suppress(ValueError):
             url = urljoin(location, url or "/") if is_url(location) else url
             if is_url(url) and urlsplit(url).hostname and not re.search(r"[{\s]", url):
@@ -82,9 +76,8 @@ class Operation:
         for each in self._declared():
             if each["in"] not in ("body", "formdata"):
                 name = each["name"].lower() if each["in"] == "header" else each["name"]
-                found[each["in"], name] = (
-                    each if "schema" in each or "content" in each else _from_swagger(each)
-                )
+                is_modern = "schema" in each or "content" in each
+                found[each["in"], name] = each if is_modern else _from_swagger(each)
         in_path = [
             found.get(("path", name), {"in": "path", "name": name, "schema": {"type": ["string", "integer"]}})
             | {"required": True}
@@ -97,9 +90,7 @@ class Operation:
         if "requestBody" in self.node:
             return self.description.follow(self.node["requestBody"])
         declared = self._declared()
-        consumes = [
-            text(each) for each in listed(self.node.get("consumes") or self.description.root.get("consumes"))
-        ]
+        consumes = list(map(text, listed(self.node.get("consumes") or self.description.root.get("consumes"))))
         if whole := [each for each in declared if each["in"] == "body"]:
             content = {media: {"schema": whole[-1].get("schema")} for media in consumes or ["*/*"]}
             return whole[-1] | {"content": content}
@@ -127,14 +118,11 @@ def operations_in(description: Description, skipped: list[str]) -> Iterator[Oper
         except ToolboothError as error:
             skipped.append(f"{path}: {error.message}")
             continue
-        usual = {verb: each for verb, each in item.items() if verb.lower() in VERBS}
+        usual = {verb: each for verb, each in item.items() if verb.lower() in _VERBS}
         for verb, each in (usual | mapping(item.get("additionalOperations"))).items():
             try:
-                if (
-                    not isinstance(each, dict)
-                    or not re.fullmatch("[A-Za-z-]+", verb)
-                    or verb.upper() == "CONNECT"
-                ):
+                is_verb = re.fullmatch("[A-Za-z-]+", verb) and verb.upper() != "CONNECT"
+                if not (is_verb and isinstance(each, dict)):
                     raise ToolboothError("It is not an operation.")
                 yield Operation(description, verb.upper(), path, item, description.follow(each))
             except ToolboothError as error:
@@ -153,10 +141,7 @@ def _form(fields: dict[str, Node], consumes: list[str]) -> Node:
     has_file = any(each.get("type") == "file" for each in fields.values())
     only_multipart = consumes and all(media.startswith("multipart/") for media in consumes)
     required = [name for name, each in fields.items() if each.get("required") is True]
-    schema = {
-        "type": "object",
-        "properties": {name: each["schema"] for name, each in fields.items()},
-        "required": required,
-    }
+    properties = {name: each["schema"] for name, each in fields.items()}
+    schema = {"type": "object", "properties": properties, "required": required}
     media = "multipart/form-data" if has_file or only_multipart else "application/x-www-form-urlencoded"
     return {"content": {media: {"schema": schema, "encoding": fields}}}

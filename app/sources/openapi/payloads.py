@@ -10,7 +10,7 @@ import urllib3
 from urllib3.fields import RequestField
 
 from ... import jsontext
-from .arguments import Body, Slot, refusal
+from .binding import Body, Slot, refusal
 from .reserved import Reserved, overrides_method
 from .styles import escaped, pairs, spell
 

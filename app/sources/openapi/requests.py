@@ -1,32 +1,19 @@
 """From a tool's binding and validated arguments to the request that they stand for."""
 
 import re
-from typing import Any, TypedDict
+from typing import Any
 from urllib.parse import quote, unquote
 
 from ...tools.definition import Arguments
 from ..http import Request
 from ..http.messages import CONTROL
-from .arguments import Body, Slot, refusal
-from .operations import PARAMETER
+from .binding import PARAMETER, Binding, refusal
 from .payloads import encode_body
 from .reserved import Reserved
-from .routes import Rivals, misleading_segment, segments_of
+from .routes import misleading_segment, segments_of
 from .styles import escaped, pairs, single
 
 _DOT_SEGMENT = re.compile(r"(?:^|[/\\]) *\.\.? *(?:$|[/\\;])")
-
-
-class Binding(TypedDict):
-    verb: str
-    path: str  # Escaped, with `{argument}` where a value goes.
-    query: str  # What the description's path has after a question mark.
-    slots: dict[str, Slot]  # By argument.
-    body: Body | None
-    server: str
-    schemes: list[str]
-    rivals: Rivals
-    read_with: str | None
 
 
 def build_request(binding: Binding, arguments: Arguments, reserved: Reserved, *, is_read: bool) -> Request:

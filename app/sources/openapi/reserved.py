@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import lru_cache
 
-from ...errors import ToolboothError
 from ...policy.sources import HttpConfig
 from ...tools.sensitive import is_plain_setting, is_secret_name
-from .description import Description, mapping, text
 
 # They decide where a request goes, how it is read, or who sent it.
 _HEADERS = re.compile(
@@ -36,10 +33,7 @@ def overrides_method(name: str) -> bool:
 
 class Reserved:
     def __init__(self, config: HttpConfig, schemes: Iterable[str] = ()) -> None:
-        settings = [
-            *(("header", name) for name in config.headers),
-            *(("query", name) for name in config.query),
-        ]
+        settings = [("header", name) for name in config.headers] + [("query", name) for name in config.query]
         cookies = [value for name, value in config.headers.items() if name.lower() == "cookie"]
         settings += [("cookie", name) for value in cookies for name in re.findall(r"([^;=\s]+)=[^;]*", value)]
         told = (config.user_header, config.account_header, config.user_credential_header)
@@ -61,16 +55,3 @@ class Reserved:
         if place == "form":
             return plain in self._anywhere and is_secret_name(name)
         return plain in self._anywhere or (place in ("header", "cookie") and is_secret_name(name))
-
-
-def scheme_names(description: Description) -> list[str]:
-    """The parameters that the description's security schemes use."""
-    root = description.root
-    schemes = mapping(
-        root.get("securityDefinitions") or mapping(root.get("components")).get("securitySchemes")
-    )
-    names = set()
-    for scheme in schemes.values():
-        with suppress(ToolboothError):
-            names.add(text(description.follow(scheme).get("name")))
-    return sorted(names - {""})

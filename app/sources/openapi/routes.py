@@ -5,31 +5,20 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TypedDict
 
-from .operations import PARAMETER, Operation
+from .binding import PARAMETER, Rivals
 
 _ANY = "?*"
 # What servers commonly ignore at the end of a segment.
 _IGNORED_END = re.compile(r"(?s);.*|\.(?:json|xml|ya?ml|html?|txt|csv)$")
 
 
-class Rivals(TypedDict):
-    # For each path of the same length, the patterns that its segments must fit, by their position.
-    paths: list[list[tuple[int, str]]]
-    # By position, the words that lead elsewhere if a server takes an escaped slash there for a real one.
-    turnings: list[tuple[int, list[str]]]
-
-
 def segments_of(path: str) -> list[str]:
     return path.strip("/").split("/")
 
 
-def _patterns(operation: Operation) -> list[str]:
-    return [
-        _ANY.join(map(glob.escape, PARAMETER.split(each)[::2])).lower()
-        for each in segments_of(operation.route)
-    ]
+def _patterns(route: str) -> list[str]:
+    return [_ANY.join(map(glob.escape, PARAMETER.split(each)[::2])).lower() for each in segments_of(route)]
 
 
 def _literal_size(pattern: str) -> int:
@@ -53,25 +42,21 @@ class _Node:
 
 
 class Routes:
-    def __init__(self, operations: Iterable[Operation]) -> None:
+    def __init__(self, routes: Iterable[tuple[str, str]]) -> None:
         self._roots: dict[str, _Node] = {}
-        for operation in operations:
-            node = self._root(operation)
-            for pattern in _patterns(operation):
+        for verb, route in routes:
+            node = self._root(verb)
+            for pattern in _patterns(route):
                 node = node.children.setdefault(pattern, _Node())
             node.ends = True
 
-    def rivals(self, operation: Operation) -> Rivals:
-        own, node = _patterns(operation), self._root(operation)
+    def rivals(self, verb: str, route: str) -> Rivals:
+        own, node = _patterns(route), self._root(verb)
         paths = []
-        for other in _overlapping(node, own) if "{" in operation.route else ():
-            if any(
-                _ANY in ours and _literal_size(theirs) > _literal_size(ours)
-                for ours, theirs in zip(own, other, strict=True)
-            ):
-                paths.append(
-                    [(at, theirs) for at, theirs in enumerate(other) if theirs not in (_ANY, own[at])]
-                )
+        for other in _overlapping(node, own) if "{" in route else ():
+            pairs = list(zip(own, other, strict=True))
+            if any(_ANY in ours and _literal_size(theirs) > _literal_size(ours) for ours, theirs in pairs):
+                paths.append([(at, each) for at, each in enumerate(other) if each not in (_ANY, own[at])])
         turnings = []
         for at, pattern in enumerate(own):
             if _ANY in pattern and node.turnings:
@@ -79,8 +64,8 @@ class Routes:
             node = node.children[pattern]
         return {"paths": paths, "turnings": turnings}
 
-    def _root(self, operation: Operation) -> _Node:
-        return self._roots.setdefault("GET" if operation.verb == "HEAD" else operation.verb, _Node())
+    def _root(self, verb: str) -> _Node:
+        return self._roots.setdefault("GET" if verb == "HEAD" else verb, _Node())
 
 
 def _overlapping(node: _Node, own: Sequence[str]) -> Iterator[list[str]]:
@@ -100,9 +85,7 @@ def misleading_segment(segments: Sequence[str], filled: Sequence[int], rivals: R
             return next(at for at, _ in path if at in filled)
     for at, turnings in rivals["turnings"]:
         if "/" in segments[at] or "\\" in segments[at]:
-            pieces = {
-                piece for later in filled if later >= at for piece in re.split(r"[/\\]", segments[later])
-            }
+            pieces = {each for later in filled if later >= at for each in re.split(r"[/\\]", segments[later])}
             if any(not _spellings(piece).isdisjoint(turnings) for piece in pieces):
                 return at
     return None

@@ -5,29 +5,17 @@ from typing import Any
 
 from ...errors import ToolboothError
 from ...tools.definition import Schema
-from ...tools.schemas import DEFS, with_note
+from ...tools.schemas import BOUNDS, COUNTS, DEFS, MANY, NAMED, ONE, with_note
 from ...tools.tags import TYPE_WORDS
 from .description import Description, digest_of, listed, mapping, prose, text
 
 FILE_NOTE = "A file: its text, or a URL like data:image/png;name=logo.png;base64,…"
 
-_ONE = {
-    "items",
-    "additionalItems",
-    "additionalProperties",
-    "propertyNames",
-    "contains",
-    "not",
-    "if",
-    "then",
-    "else",
-}
-_MANY = {"allOf", "anyOf", "oneOf", "prefixItems", "items"}
-_NAMED = {"properties", "patternProperties", "dependentSchemas"}
+# Before 2020-12, a tuple was a list of `items` and its `additionalItems`.
+_ONE, _MANY = ONE | {"additionalItems"}, MANY | {"items"}
 _PLAIN = {"type", "format", "enum", "const", "default", "title", "description", "writeOnly", "pattern"}
 _PLAIN |= {"required", "dependentRequired", "uniqueItems", "contentEncoding", "contentMediaType"}
-_NUMBERS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
-_NUMBERS |= {end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")}
+_NUMBERS = {*BOUNDS, *COUNTS}
 
 
 class Schemas:
@@ -53,7 +41,7 @@ class Schemas:
                 schema[key] = [self.convert(each) for each in value]
             elif key in _ONE:
                 schema[key] = self.convert(value)
-            elif key in _NAMED:
+            elif key in NAMED:
                 schema[key] = {name: self.convert(each) for name, each in mapping(value).items()}
         if "properties" in schema or "required" in schema or "allOf" in schema:
             self._drop_read_only(node, schema)
@@ -74,11 +62,9 @@ class Schemas:
 
     def _shared(self, name: str) -> tuple[Any, list[str]]:
         if name not in self._converted:
-            target = self._description.target(self._references[name])
+            target = self._description.target(reference := self._references[name])
             if not isinstance(target, dict | bool):
-                raise ToolboothError(
-                    f"The reference #{self._references[name].partition('#')[2]} is not a schema."
-                )
+                raise ToolboothError(f"The reference #{reference.partition('#')[2]} is not a schema.")
             self._description.follow(target)  # Refuses a circle of nothing but references.
             schema = self.convert(target)
             self._converted[name] = schema, _names_in(schema)
@@ -143,11 +129,8 @@ def _mend(node: Schema, schema: Schema) -> Schema:
 
 def _mend_type(schema: Schema) -> None:
     given = [str(kind).lower() for kind in listed(schema.pop("type"))]
-    raw = (
-        "contentMediaType" in schema
-        and "contentEncoding" not in schema
-        and "json" not in text(schema["contentMediaType"])
-    )
+    media = text(schema.get("contentMediaType"))
+    raw = "contentMediaType" in schema and "contentEncoding" not in schema and "json" not in media
     if given == ["file"] or (given == ["string"] and (raw or schema.get("contentEncoding") == "binary")):
         schema |= {"type": "string", "format": "binary"}
     elif given and all(kind in TYPE_WORDS for kind in given):
@@ -157,9 +140,7 @@ def _mend_type(schema: Schema) -> None:
     if isinstance(choices := schema.get("enum"), list):
         # Choices that contradict the type would leave no valid value.
         if schema.get("type") == "string":
-            schema["enum"] = [
-                each if each is None or isinstance(each, str) else str(each).lower() for each in choices
-            ]
+            schema["enum"] = [each if isinstance(each, str | None) else str(each).lower() for each in choices]
         elif schema.get("type") in ("integer", "number"):
             schema["enum"] = [_number(each) for each in choices]
         elif schema.get("type") == "array" and not any(isinstance(each, list) for each in choices):
@@ -183,7 +164,7 @@ def _names_in(schema: Any) -> list[str]:
         for key, value in mapping(each).items():
             if key == "$ref":
                 names.append(value.removeprefix(DEFS))
-            elif key in _NAMED:
+            elif key in NAMED:
                 pending += value.values()
             elif key in _ONE or key in _MANY:
                 pending += listed(value)

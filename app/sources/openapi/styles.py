@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ... import jsontext
-from .arguments import Slot
+from .binding import Slot
 
 Escape = Callable[[str], str]
 

@@ -12,7 +12,7 @@ from ...tools.definition import Definition, Rights, Schema
 from ...tools.keys import rename_keys
 from ...tools.methods import parse_method
 from ...tools.verbs import caution_for, method_of
-from ..named import PLAIN_NAME, reader_of
+from ..named import reader_of, require_plain_name
 from .finding import Declared
 from .signature import summary_of
 
@@ -20,8 +20,7 @@ from .signature import summary_of
 def definition_of(declared: Declared, source: str, others: Mapping[str, Declared]) -> Definition:
     if not (declared.member or callable(declared.attribute("call"))):
         raise ToolboothError("It has no `call` method.")
-    if not PLAIN_NAME.fullmatch(declared.name):
-        raise ToolboothError("A name is made of ASCII letters, digits, underscores, hyphens and dots.")
+    require_plain_name(declared.name)
     name = f"{source}.{declared.name.removeprefix(f'{source}.')}"
     method = parse_method(given) if (given := _of_tool(declared, "method")) else method_of(name)
     caution = caution_for(method, name)

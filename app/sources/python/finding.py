@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from ...toolkit import Endpoint, Tool
-from ...tools.names import snake
+from ...tools.words import snake
 from ..base import Context
 from .signature import Signature
 

@@ -66,12 +66,8 @@ def summary_of(docstring: str | None) -> str:
     return (docstring_parser.parse(docstring or "").description or "").strip()
 
 
-def _by_keyword(parameter: Parameter) -> Parameter:
-    return (
-        parameter
-        if parameter.kind is Parameter.VAR_KEYWORD
-        else parameter.replace(kind=Parameter.KEYWORD_ONLY)
-    )
+def _by_keyword(each: Parameter) -> Parameter:
+    return each if each.kind is each.VAR_KEYWORD else each.replace(kind=each.KEYWORD_ONLY)
 
 
 class _Untitled(GenerateJsonSchema):

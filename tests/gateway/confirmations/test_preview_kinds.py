@@ -8,7 +8,7 @@ import pytest
 from tests.support import mcp_server
 from tests.support.shop import parameter, refusal
 from tests.support.sources import write_files
-from toolbooth.sources.manifest import BRIDGE
+from toolbooth.sources.manifest.source import BRIDGE
 
 TEXT, HIDDEN = {"type": "string"}, {"type": "string", "format": "password"}
 JSON, FORM, PARTS = "application/json", "application/x-www-form-urlencoded", "multipart/form-data"

@@ -1,6 +1,6 @@
 import pytest
 
-from toolbooth.sources.http import is_forbidden
+from toolbooth.sources.http.addresses import is_forbidden
 
 FORBIDDEN = """
     169.254.169.254 169.254.0.1 100.100.100.200 168.63.129.16 192.0.0.192 fe80::1 fe80::1%eth0 febf::1

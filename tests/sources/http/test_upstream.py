@@ -322,16 +322,18 @@ def test_an_answer_past_the_limit_is_refused(connect, upstream, answer):
     assert isinstance(error, UncertainError) and "TOOLBOOTH_MAX_ANSWER_SIZE" in error.message
 
 
-def test_only_a_description_on_the_upstreams_origin_is_fetched_with_credentials(connect, upstream):
-    client, other = connect(headers={"X-Key": "hush"}, query={"key": "hush"}), servers.Upstream()
+def test_only_a_description_on_the_upstreams_origin_is_fetched_with_credentials(opened, upstream):
+    credentials = {"headers": {"X-Key": "hush"}, "query": {"key": "hush"}}
+    source = opened("shop", kind="openapi", spec="api.json", base_url=upstream.url, **credentials).source
+    other = servers.Upstream()
     upstream.answers = {
         "GET /old": (301, b"", {"Location": "/api"}),
         "GET /away": (302, b"", {"Location": other.url}),
     }
     try:
-        assert client.read_location(f"{upstream.url}/old", None) == client.read_location(other.url, None)
+        assert source.read(f"{upstream.url}/old") == source.read(other.url)
         with pytest.raises(ToolboothError, match=r"answered 302\. It redirects to"):
-            client.read_location(f"{upstream.url}/away", None)
+            source.read(f"{upstream.url}/away")
     finally:
         other.stop()
     assert (upstream.received[1].target, upstream.received[1].headers["X-Key"]) == ("/api?key=hush", "hush")

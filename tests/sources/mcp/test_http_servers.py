@@ -201,6 +201,7 @@ def test_a_call_is_one_request_with_the_sources_query_and_no_cookie(scripted, up
         ((401, b""), False, "401"),
         ((404, b""), False, "404"),
         ((504, b""), True, "504"),
+        ((524, b""), True, "524"),
         ((200, b"marker"), True, "parse"),
         (
             (200, gzip.compress(b" " * 100_000), {"Content-Encoding": "gzip"}),

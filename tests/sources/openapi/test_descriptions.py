@@ -15,7 +15,7 @@ from toolbooth.errors import ToolboothError
 from toolbooth.policy.sources import OpenApiConfig
 from toolbooth.settings import Settings
 from toolbooth.sources.base import Context
-from toolbooth.sources.openapi import OpenApiSource
+from toolbooth.sources.openapi.source import OpenApiSource
 
 FILES = {
     "api/openapi.json": json.dumps(description({"POST /pets": body({"$ref": "parts/my%20pet.yaml#/Pet"})})),

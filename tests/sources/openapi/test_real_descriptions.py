@@ -12,7 +12,7 @@ from toolbooth.policy.document import ToolConfig
 from toolbooth.policy.sources import OpenApiConfig
 from toolbooth.policy.tool import Tool
 from toolbooth.settings import Settings
-from toolbooth.sources.openapi import OpenApiSource
+from toolbooth.sources.openapi.source import OpenApiSource
 from toolbooth.tools.names import assign_names
 
 DESCRIPTIONS = {

@@ -1,4 +1,7 @@
-"""The verbs that tools are named with, and the method that each stands for."""
+"""The words in a name, and the ones that we know: above all the verbs, each with its method."""
+
+import re
+import unicodedata
 
 from .methods import Method
 
@@ -40,3 +43,35 @@ _THING_TEXT = """
     product project record repo report role subscription supplier task team ticket user vendor warehouse
 """
 THINGS = frozenset(_THING_TEXT.split())  # Before `list` or `info`, these are no verb that we do not know.
+
+JOINING_WORDS = frozenset({"and", "as", "at", "by", "for", "from", "in", "of", "on", "or", "to", "with"})
+
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])(?![A-Z]s(?![a-z])|Pv[46])(?!(?<=O)Auth)")
+_WORD = re.compile(r"[^\W_]+")
+_IRREGULAR = {"people": "person", "children": "child", "indices": "index", "analyses": "analysis"} | {
+    f"{word}s": word for word in ("cache", "cookie", "movie", "api", "emoji", "uri", "cpu", "menu", "sku")
+}
+_NOT_PLURAL = re.compile(r".{0,2}|.*(?:ss|us|is)|alias|canvas|dns|https|news|series|sms|tls")
+
+
+def words(text: str) -> list[str]:
+    """`getHTTPServerIDs` and `get-http_server ids` both give get, http, server, ids."""
+    return _WORD.findall(_HUMP.sub(" ", text).lower())
+
+
+def snake(text: str) -> str:
+    return "_".join(words(text))
+
+
+def singular(word: str) -> str:
+    if word in _IRREGULAR:
+        return _IRREGULAR[word]
+    if not word.endswith("s") or _NOT_PLURAL.fullmatch(word):
+        return word
+    if word.endswith("ies") and len(word) > 4:
+        return f"{word[:-3]}y"
+    return word[:-2] if word.endswith(("sses", "xes", "ches", "shes", "tuses", "iases")) else word[:-1]
+
+
+def unaccented(text: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -103,9 +104,17 @@ def _parse(text: str, name: str, strict: bool) -> Any:
         return _Builder(text, strict=strict).document()
     if jsontext.nested_beyond(value, MAX_NESTING):
         raise _Fault(None, _TOO_DEEP)
-    if strict:
-        _Builder(_json_as_yaml(text), strict=True).document()
+    if strict and _repeats_a_key(text):
+        _Builder(_json_as_yaml(text), strict=True).document()  # Slow, but it knows the line.
     return value
+
+
+def _repeats_a_key(text: str) -> bool:
+    repeats: set[bool] = set()
+    json.loads(
+        text, parse_int=len, object_pairs_hook=lambda pairs: repeats.add(len(dict(pairs)) < len(pairs))
+    )
+    return True in repeats
 
 
 def _json_fault(text: str, error: ToolboothError) -> _Fault:
@@ -117,6 +126,7 @@ def _json_fault(text: str, error: ToolboothError) -> _Fault:
     return _Fault(line, f"this is not valid JSON ({why})")
 
 
+@lru_cache(4096)  # Values repeat, and are then also kept once.
 def _scalar(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]

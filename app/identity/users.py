@@ -1,6 +1,7 @@
 """The people whom agents act for. They are kept outside revisions, since there may be very many."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
@@ -11,13 +12,14 @@ from ..audit.log import Log
 from ..errors import ToolboothError
 from ..policy.caller import User
 from ..policy.document import Policy, UserConfig
-from ..policy.entries import Change, plain
+from ..policy.entries import Change
 from ..store.models.access import Key, UserCredential, UserRow
 from ..store.sql import batches
 from ..store.store import Store
 from .access import announce_change
 from .keys import revoke_where
 
+_MOST_LOOKED_UP = 10_000  # Beyond it, reading all is quicker.
 _FIND = (
     "SELECT CAST(permissions AS TEXT), superuser, source FROM users "
     'LEFT JOIN user_credentials ON "user" = name WHERE name = ?'
@@ -39,21 +41,33 @@ def existing_user(store: Store, name: str) -> User:
     raise ToolboothError(f"There is no user {name}.", "not_found")
 
 
-def load_users(session: Session, names: Iterable[str] | None = None) -> dict[str, UserConfig]:
-    """The named users that exist, or all, in order of name."""
-    query = select(UserRow.name, UserRow.permissions, UserRow.superuser).order_by(UserRow.name)
-    queries = [query] if names is None else [query.where(UserRow.name.in_(part)) for part in batches(names)]
-    return {
-        name: UserConfig.model_construct(permissions=permissions, superuser=superuser)
-        for each in queries
-        for name, permissions, superuser in session.execute(each)
-    }
+def load_users(
+    session: Session, names: Collection[str] | None = None
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The named users that exist, or all, each as it stands in a policy file."""
+    query = select(UserRow.name, UserRow.permissions, UserRow.superuser).execution_options(yield_per=1000)
+    is_most = names is None or len(names) > _MOST_LOOKED_UP
+    for each in (
+        [query] if is_most else [query.where(UserRow.name.in_(part)) for part in batches(names or ())]
+    ):
+        for name, permissions, superuser in session.connection().execute(each):
+            if names is None or name in names:
+                yield name, _plain(permissions, superuser)
+
+
+def _plain(permissions: list[str], superuser: bool) -> dict[str, Any]:
+    return ({"permissions": permissions} if permissions else {}) | ({"superuser": True} if superuser else {})
 
 
 def compare_users(session: Session, users: Mapping[str, UserConfig | None]) -> list[Change]:
-    stored = load_users(session, users)
-    pairs = ((name, stored.get(name), user) for name, user in users.items())
-    return [Change(f"users.{name}", plain(old), plain(new)) for name, old, new in pairs if old != new]
+    """Of those stored, only the ones that differ are kept in memory."""
+    wanted = {name: user and _plain(user.permissions, user.superuser) for name, user in users.items()}
+    stored = {name: wanted[name] if old == wanted[name] else old for name, old in load_users(session, users)}
+    return [
+        Change(f"users.{name}", stored.get(name), new)
+        for name, new in wanted.items()
+        if stored.get(name) != new
+    ]
 
 
 def digest_of(fields: Mapping[str, object] | None) -> str:
@@ -62,8 +76,8 @@ def digest_of(fields: Mapping[str, object] | None) -> str:
 
 def still_current(session: Session, changes: list[Change]) -> bool:
     """Whether the users are as they were when the changes were worked out."""
-    stored = load_users(session, [change.name for change in changes])
-    return all(change.before == plain(stored.get(change.name)) for change in changes)
+    stored = dict(load_users(session, {change.name for change in changes}))
+    return all(change.before == stored.get(change.name) for change in changes)
 
 
 def save_users(session: Session, log: Log, changes: list[Change], author: str) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import repeat
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -22,7 +23,7 @@ class Strict(BaseModel):
     @classmethod
     def _blank_is_absent(cls, data: Any) -> Any:
         """A key with nothing after it is as good as left out, except where that would grant more."""
-        if isinstance(data, dict):
+        if isinstance(data, dict) and None in data.values():
             blank = {key for key, item in data.items() if item is None and key in cls.model_fields}
             for key in blank & {"methods", "arguments"}:
                 empty = "[]" if key == "methods" else "{}"
@@ -38,8 +39,10 @@ class Strict(BaseModel):
 
 
 def _shaped(pattern: str, advice: str) -> AfterValidator:
+    fits = re.compile(pattern).fullmatch
+
     def check(value: str) -> str:
-        if not re.fullmatch(pattern, value):
+        if not fits(value):
             raise ValueError(f"{value!r} will not do. {advice}")
         return value
 
@@ -48,7 +51,7 @@ def _shaped(pattern: str, advice: str) -> AfterValidator:
 
 def _text_or_list(parse: Callable[[Any], Any]) -> BeforeValidator:
     def read(value: Any) -> Any:
-        texts = isinstance(value, list) and all(isinstance(item, str) for item in value)
+        texts = isinstance(value, list) and all(map(isinstance, value, repeat(str)))
         return parse(value) if texts or isinstance(value, str) else value
 
     return BeforeValidator(read)

@@ -1,21 +1,31 @@
 """Patterns: `*` matches any run of characters, and nothing else is special."""
 
 import re
+import sys
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+
+_SEPARATORS = r",;\"'`“”‘’\[\]\ufeff\u200b"
+_BULLETS = frozenset({"", "-", "•"})
+_WORD = re.compile(rf"[^\s{_SEPARATORS}]+")
+_PHRASE = re.compile(rf"[^\r\n\t{_SEPARATORS}]+")  # A field, unlike a tool, may be called `Date of birth`.
 
 
 def parse_patterns(given: str | Iterable[str], *, with_spaces: bool = False) -> list[str]:
     """Patterns as people paste them: by line or comma, with quotes, bullets and stray spaces."""
-    texts = [given] if isinstance(given, str) else given
-    gap = r"\r\n\t" if with_spaces else r"\s"  # A field, unlike a tool, may be called `Date of birth`.
-    pieces = (piece for text in texts for piece in re.split(rf"[{gap},;\"'`“”‘’\[\]\ufeff\u200b]+", text))
-    words = (piece.strip().removeprefix("- ").removeprefix("• ").strip() for piece in pieces)
+    words = (_PHRASE if with_spaces else _WORD).findall(given if isinstance(given, str) else "\n".join(given))
+    if with_spaces:
+        words = [word.strip().removeprefix("- ").removeprefix("• ").strip() for word in words]
     unique: dict[str, str] = {}
     for word in words:
-        if word not in ("", "-", "•"):
-            unique.setdefault(word.lower(), word)
+        if word not in _BULLETS:
+            unique.setdefault(word.lower(), sys.intern(word))  # Very many users have the same ones.
     return list(unique.values())
+
+
+def is_one_pattern(text: str) -> bool:
+    """Whether parsing would leave it as it is."""
+    return text not in _BULLETS and _WORD.fullmatch(text) is not None
 
 
 def matches(pattern: str, text: str) -> bool:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import yaml
 from sqlalchemy import func, select
 
 from ...documents import line_of, read_document
@@ -22,6 +20,7 @@ from ...policy.placeholders import placeholders
 from ...policy.problems import InvalidPolicy, validated
 from ...policy.sources import UPLOAD
 from ...store.models.policy import Edit
+from ...yamltext import as_yaml
 from .draft import Draft, Via
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ def draft_from(
         )
         if prune:
             with gateway.store.read() as session:
-                users = (f"users.{name}" for name in load_users(session))
+                users = (f"users.{name}" for name, _ in load_users(session))
                 draft.entries = (
                     dict.fromkeys([*entries_of(gateway.snapshot().policy), *users]) | draft.entries
                 )
@@ -90,30 +89,13 @@ def _anchored(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
     return entry
 
 
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-
-# PyYAML writes YAML 1.1, where these are text. It must quote them for a reader of 1.2.
-_Dumper.add_implicit_resolver(
-    "tag:yaml.org,2002:float",
-    re.compile(r"^(?:0o[0-7]+|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)$"),
-    list("-+.0123456789"),
-)
-
-
-def as_yaml(value: Any) -> str:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
-
-
 def export_policy(gateway: Gateway) -> str:
     """Entries are in order of name, so that two exports compare well."""
     snapshot = gateway.snapshot()
     with gateway.store.read() as session:
         # Read before the users, so that the file claims to have seen no edit that it lacks.
         edited = session.scalar(select(func.max(Edit.access)).where(Edit.revision > snapshot.revision))
-        users = {name: user.plain() for name, user in load_users(session).items()}
+        users = dict(load_users(session))
     seen = {"revision": snapshot.revision} | ({"users_revision": edited} if edited else {})
     document = seen | snapshot.policy.plain() | ({"users": users} if users else {})
     return as_yaml(

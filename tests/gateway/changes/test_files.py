@@ -14,11 +14,12 @@ from toolbooth.errors import ToolboothError
 from toolbooth.gateway.changes.commit import commit
 from toolbooth.gateway.changes.conflicts import Conflict
 from toolbooth.gateway.changes.draft import Draft, Via
-from toolbooth.gateway.changes.files import as_yaml, draft_from, export_policy
+from toolbooth.gateway.changes.files import draft_from, export_policy
 from toolbooth.gateway.gateway import Gateway
 from toolbooth.identity.users import digest_of
 from toolbooth.policy.document import file_schema
 from toolbooth.settings import Settings
+from toolbooth.yamltext import as_yaml
 
 FULL = """\
 methods: [list, get, search, create, update]

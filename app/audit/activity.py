@@ -12,13 +12,18 @@ from .rows import moment
 from .search import NEARBY
 from .tables import id_range, last_folded, snapshot
 
+_LONGEST_LULL = 200_000  # Entries that are not calls, as when a file brings many users.
+
 
 def last_calls(store: Store, agents: Collection[str]) -> dict[str, datetime]:
-    """Busy agents, which have the most groups, are found among the newest entries and need none read."""
+    """Busy agents, which have the most groups, are found among the newest calls and need none read."""
     with snapshot(store) as connection:
-        after = min(last_folded(connection), id_range(connection).stop - NEARBY)
+        is_call, folded = LogEntry.kind == Kind.CALL, last_folded(connection)
+        after = min(folded, id_range(connection).stop - _LONGEST_LULL)
+        backwards = select(LogEntry.id).where(LogEntry.id > after, is_call).order_by(LogEntry.id.desc())
+        newest = connection.scalar(backwards.limit(1)) or 0
         recent = select(LogEntry.agent, func.max(LogEntry.id)).where(
-            LogEntry.id > after, LogEntry.kind == Kind.CALL, LogEntry.agent.in_(agents)
+            LogEntry.id.between(min(folded, newest - NEARBY), newest), is_call, LogEntry.agent.in_(agents)
         )
         last = dict(connection.execute(recent.group_by(LogEntry.agent)).all())
         member = select(func.max(LogMember.entry_id)).where(LogMember.group_id == LogGroup.id)

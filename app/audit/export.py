@@ -5,22 +5,27 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import msgspec
+
 from .. import jsontext
 from ..errors import ToolboothError
 from ..store.store import Store
 from .entry import Entry, Kind, Outcome
 from .filters import Filter
 from .log import Log
-from .rows import Record
+from .rows import Record, timestamp
 from .search import scan
-from .tables import id_range, snapshot
+from .tables import Progress, id_range, snapshot, unwatched
 
 MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 BATCH = 250
+_Line = msgspec.defstruct("_Line", Record._fields)  # Encodes as `as_json()` does, with no dict made.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
-def export(store: Store, log: Log, wanted: Filter, format: str, staff: str) -> Iterator[bytes]:
+def export(
+    store: Store, log: Log, wanted: Filter, format: str, staff: str, progress: Progress = unwatched
+) -> Iterator[bytes]:
     """The entries so far, oldest first. The export is logged at once, before anything is read."""
     if format not in MEDIA_TYPES:
         raise ToolboothError(f"The format must be {' or '.join(MEDIA_TYPES)}.")
@@ -28,13 +33,21 @@ def export(store: Store, log: Log, wanted: Filter, format: str, staff: str) -> I
         ids = id_range(connection, wanted.since, wanted.until)
     detail = {"format": format, "filter": wanted.given()}
     log.write(Entry(kind=Kind.CHANGE, outcome=Outcome.OK, reason="log_exported", staff=staff, detail=detail))
-    batches = filter(None, scan(store, wanted, ids, BATCH))
-    return _as_csv(batches) if format == "csv" else _as_lines(batches)
+
+    def batches() -> Iterator[list[Record]]:
+        for records, done in scan(store, wanted, ids, BATCH):
+            progress(100 * (done + 1 - ids.start) // (ids.stop - ids.start))
+            if records:
+                yield records
+
+    return _as_csv(batches()) if format == "csv" else _as_lines(batches())
 
 
 def _as_lines(batches: Iterator[list[Record]]) -> Iterator[bytes]:
     for records in batches:
-        yield b"".join(jsontext.dumps(record.as_json()) + b"\n" for record in records)
+        yield b"".join(
+            [jsontext.dumps(_Line(each.id, timestamp(each.at), *each[2:])) + b"\n" for each in records]
+        )
 
 
 def _as_csv(batches: Iterator[list[Record]]) -> Iterator[bytes]:

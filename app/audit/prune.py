@@ -14,12 +14,14 @@ from .chain import Chain, Head
 from .entry import Entry, Kind, Outcome
 from .rows import ENTRIES, LARGEST_ID, body
 from .summaries import BATCH, PAUSE, Summary, fold, rows_between
-from .tables import id_range, snapshot
+from .tables import Progress, id_range, snapshot, unwatched
 
 _OVER = ("rejected", "expired", "stale", "done", "failed")
 
 
-def prune(store: Store, before: datetime, staff: str | None, most: int = LARGEST_ID) -> int:
+def prune(
+    store: Store, before: datetime, staff: str | None, most: int = LARGEST_ID, progress: Progress = unwatched
+) -> int:
     """Remove the entries made before a time, and return how many they were. `staff` is who asked."""
     chain = Chain(store)
     with snapshot(store) as connection:
@@ -45,6 +47,7 @@ def prune(store: Store, before: datetime, staff: str | None, most: int = LARGEST
             connection.execute(delete(LogEntry).where(LogEntry.id <= last_id))
             chain.save(connection, head._replace(pruned_id=last_id, pruned_mac=last_mac))
         removed += len(rows)
+        progress(100 * removed // len(ids))
         if len(rows) == BATCH:
             time.sleep(PAUSE)
     _remove_confirmations(store, before)

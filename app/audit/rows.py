@@ -52,7 +52,13 @@ class Record(NamedTuple):
         return cls._make((id, moment(at), *plain, read_detail(detail), read_json(arguments), shown))
 
     def as_json(self) -> dict[str, Any]:
-        return self._asdict() | {"at": self.at.isoformat(timespec="microseconds").replace("+00:00", "Z")}
+        return self._asdict() | {"at": timestamp(self.at)}
+
+
+def timestamp(time: datetime) -> str:
+    """Always of the same length. msgspec is much the quicker, but leaves out a fraction of zero."""
+    text = jsontext.dumps(time).decode()[1:-1]
+    return text if time.microsecond else text.replace("Z", ".000000Z")
 
 
 def microseconds(time: datetime) -> int:
@@ -60,7 +66,7 @@ def microseconds(time: datetime) -> int:
 
 
 def moment(at: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=min(max(at, 0), _LATEST))  # A tampered entry must still show.
+    return _EPOCH + _MICROSECOND * min(max(at, 0), _LATEST)  # A tampered entry must still show.
 
 
 def read_json(text: str | None) -> Any:

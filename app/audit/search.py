@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, SQLColumnExpression, func, select
+from sqlalchemy import ColumnElement, Connection, SQLColumnExpression, bindparam, func, select
 
 from ..errors import ToolboothError
 from ..store.models.log import LogEntry, LogGroup, LogMember
@@ -63,16 +63,25 @@ def find_entry(store: Store, id: int) -> Record:
     raise ToolboothError(f"The log has no entry {id}. It may have been pruned.", "not_found")
 
 
-def scan(store: Store, wanted: Filter, ids: range, limit: int) -> Iterator[list[Record]]:
-    """Every match, oldest first, in short reads of the entries themselves, trusting no summary."""
+def scan(store: Store, wanted: Filter, ids: range, limit: int) -> Iterator[tuple[list[Record], int]]:
+    """Every match, oldest first, in short reads of the entries themselves, trusting no summary.
+
+    Each batch comes with the last id that was looked at.
+    """
+    conditions = wanted.conditions(ENTRIES, on_sqlite=store.database.is_sqlite)
+    near = ENTRIES.c.id.between(bindparam("first"), bindparam("last"))
+    matches = select(*READABLE.values()).where(near, *conditions).order_by(ENTRIES.c.id).limit(limit)
     while ids:
         with snapshot(store) as connection:
-            found = _scan(connection, wanted, ids[:NEARBY], limit)
-            records = _records(connection, found)
-            done = found[-1] if len(found) == limit else ids[:NEARBY][-1]
-            later = connection.scalar(select(func.min(LogEntry.id)).where(LogEntry.id > done))
-        yield records
-        ids = range(ids.stop if later is None else later, ids.stop)  # Tampering can leave a gap of any size.
+            done = ids[:NEARBY][-1]
+            rows = connection.execute(matches, {"first": ids.start, "last": done}).all()
+            if len(rows) == limit:
+                done = rows[-1][0]
+                later: int | None = done + 1
+            else:  # Tampering can leave a gap of any size.
+                later = connection.scalar(select(func.min(LogEntry.id)).where(LogEntry.id > done))
+        yield [Record.of(row) for row in rows], done
+        ids = range(ids.stop if later is None else later, ids.stop)
 
 
 def _find(connection: Connection, wanted: Filter, ids: range, limit: int) -> list[int]:

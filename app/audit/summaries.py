@@ -28,6 +28,7 @@ STEPS_PER_DOUBLING = 8  # Durations are tallied in steps of 9%.
 _COLUMNS = [
     column for name, column in READABLE.items() if name not in ("call_id", "revision", "arguments", "mac")
 ]
+_ROWS = select(*_COLUMNS).order_by(ENTRIES.c.id)
 _ADD_UP = "(span, facet, period, name) DO UPDATE SET " + ", ".join(
     f"{name} = log_tallies.{name} + excluded.{name}" for name in ("calls", "refused", "errors")
 )
@@ -93,15 +94,15 @@ def rows_between(
     connection: Connection, after: int, last: int = LARGEST_ID, batch: int = BATCH
 ) -> Sequence[Sequence[Any]]:
     """One batch of entries, as Summary takes them."""
-    wanted = select(*_COLUMNS).where(ENTRIES.c.id > after, ENTRIES.c.id <= last)
-    return connection.execute(wanted.order_by(ENTRIES.c.id).limit(batch)).all()
+    return connection.execute(_ROWS.where(ENTRIES.c.id > after, ENTRIES.c.id <= last).limit(batch)).all()
 
 
 def unfolded(store: Store, connection: Connection, after: int = 0) -> Summary:
-    """The entries that the tables do not take in yet: those of the last few seconds, while a server runs."""
+    """The calls that the tables do not take in yet: those of the last few seconds, while a server runs."""
+    calls = _ROWS.where(ENTRIES.c.kind == Kind.CALL).limit(BATCH)
 
     def rows(position: int) -> Iterable[Sequence[Any]]:
-        while batch := rows_between(connection, position):
+        while batch := connection.execute(calls.where(ENTRIES.c.id > position)).all():
             yield from batch
             position = batch[-1][0]
 

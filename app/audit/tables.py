@@ -1,7 +1,7 @@
 """The few ways in which the log's tables are read and written in bulk."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
@@ -15,9 +15,15 @@ from ..store.models.base import Model
 from ..store.store import Store
 from .rows import ENTRIES, microseconds
 
+Progress = Callable[[int], object]  # Is told the percentage done.
+
 _ROWS_PER_INSERT = 32
 # SQLite lets a script put any type in any column, and an entry that was tampered with must still show.
 READABLE = {name: cast(column, column.type).label(name) for name, column in ENTRIES.c.items()}
+
+
+def unwatched(percent: int) -> None:
+    pass
 
 
 @contextmanager

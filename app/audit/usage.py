@@ -1,10 +1,10 @@
 """What agents tried to call, in groups, for replaying under another policy. Each attempt counts once."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
-from enum import Enum
-from itertools import chain
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select
@@ -12,16 +12,14 @@ from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select
 from ..store.models.log import LogEntry, LogGroup, LogMember
 from ..store.store import Store
 from .entry import Kind
-from .rows import ARGUMENTS_CUT, read_json
+from .rows import ARGUMENTS_CUT
 from .summaries import unfolded
-from .tables import id_range, snapshot
+from .tables import id_range, last_folded, snapshot
 
+_GROUPS_AT_ONCE, _ROWS_AT_ONCE = 500, 2000
 
-class Cut(Enum):
-    CUT = "cut"
-
-
-CUT = Cut.CUT  # Stands for arguments that the log did not keep whole.
+# An entry's id, its attempts, its arguments as JSON (masked, or None unless kept whole) and its group's id.
+Sent = Sequence[Any]
 
 
 class CallGroup(NamedTuple):
@@ -57,48 +55,51 @@ def call_groups(store: Store, since: datetime, agents: Collection[str] | None = 
 
 def call_arguments(
     store: Store, since: datetime, tools: Collection[str], agents: Collection[str]
-) -> Iterator[tuple[CallGroup, Any]]:
-    """The same calls, also grouped by their arguments as they were logged: masked, or CUT."""
+) -> Iterator[tuple[CallGroup, list[Sent]]]:
+    """The same groups with their entries. A group may come in several parts."""
     with snapshot(store) as connection:
         ids = id_range(connection, since)
         groups, recent = _groups(store, connection, ids, {"tool": tools, "agent": agents})
-        kept = case(
-            (LogEntry.detail.contains(f'"{ARGUMENTS_CUT}":', autoescape=True), ""), else_=LogEntry.arguments
-        )
+        is_cut = LogEntry.detail.contains(f'"{ARGUMENTS_CUT}":', autoescape=True)
+        kept = case((is_cut, None), else_=LogEntry.arguments)
         folded = (
-            select(LogMember.entry_id, LogMember.attempts, kept)
+            select(LogMember.entry_id, LogMember.attempts, kept, LogMember.group_id)
             .join_from(LogMember, LogEntry, LogEntry.id == LogMember.entry_id)
-            .where(LogMember.group_id == bindparam("group"), *_attempts(ids))
-            .order_by(LogMember.entry_id)
+            .where(LogMember.group_id.in_(bindparam("groups", expanding=True)), *_attempts(ids))
+            .order_by(LogMember.group_id, LogMember.entry_id)
         )
-        one = select(kept).where(LogEntry.id == bindparam("id"))
-        for group_id, group in groups.items():
-            rows = chain(
-                connection.execute(folded, {"group": group_id}),
-                ((id, attempts, connection.scalar(one, {"id": id})) for id, attempts in recent[group_id]),
-            )
-            seen: dict[str | None, tuple[int, int]] = {}
-            for id, attempts, text in rows:
-                seen[text] = seen.get(text, (0, 0))[0] + attempts, id
-            for text, counts in seen.items():
-                yield CallGroup._make(group[:-2] + counts), CUT if text == "" else read_json(text)
+        tail = select(LogEntry.id, kept).where(
+            LogEntry.id > last_folded(connection), LogEntry.kind == Kind.CALL
+        )
+        texts = dict(connection.execute(tail).all())
+        for group_id, entries in recent.items():
+            yield groups[group_id], [(id, attempts, texts[id], group_id) for id, attempts in entries]
+        in_order = sorted(groups)
+        for start in range(0, len(in_order), _GROUPS_AT_ONCE):
+            found = connection.execute(folded, {"groups": in_order[start : start + _GROUPS_AT_ONCE]})
+            for rows in found.partitions(_ROWS_AT_ONCE):
+                for group_id, sent in groupby(rows, itemgetter(3)):
+                    yield groups[group_id], list(sent)
 
 
 def _groups(
     store: Store, connection: Connection, ids: range, only: dict[str, Collection[str]]
 ) -> tuple[dict[int, CallGroup], dict[int, list[tuple[int, int]]]]:
     """The groups by id, and for each the ids and attempts of its entries that are not folded yet."""
-    calls, example = (
-        select(figure).where(LogMember.group_id == LogGroup.id, *_attempts(ids)).scalar_subquery()
-        for figure in (func.sum(LogMember.attempts), func.max(LogMember.entry_id))
+    figures = func.sum(LogMember.attempts), func.max(LogMember.entry_id)
+    wanted = (
+        select(LogGroup.id, *_NAMES, *figures)
+        .group_by(LogGroup.id)
+        .where(
+            LogMember.group_id == LogGroup.id,
+            *_attempts(ids),
+            LogGroup.kind == Kind.CALL,
+            LogGroup.agent.is_not(None),
+            LogGroup.tool.is_not(None),
+            *(LogGroup.__table__.c[name].in_(values) for name, values in only.items()),
+        )
     )
-    wanted = select(LogGroup.id, *_NAMES, calls, example).where(
-        LogGroup.kind == Kind.CALL,
-        LogGroup.agent.is_not(None),
-        LogGroup.tool.is_not(None),
-        *(LogGroup.__table__.c[name].in_(values) for name, values in only.items()),
-    )
-    groups = {row[0]: CallGroup._make(row[1:]) for row in connection.execute(wanted).all() if row[-1]}
+    groups = {row[0]: CallGroup._make(row[1:]) for row in connection.execute(wanted).all()}
     tail, recent = unfolded(store, connection, ids.start - 1), defaultdict(list)
     for group_id, id, attempts in tail.members:
         names = dict(zip(_STORED, tail.groups[group_id], strict=True))

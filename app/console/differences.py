@@ -1,10 +1,11 @@
 """Changes to the policy and to a source's tools, arranged for people to read."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from .. import jsontext
 from ..policy.document import ArgumentRule, Expectation, Role
 from ..policy.entries import Change, split
 from ..policy.rules import wording
@@ -43,12 +44,15 @@ class Difference(NamedTuple):
 
 def differences(changes: Iterable[Change]) -> list[Difference]:
     alike: dict[tuple[str, str, tuple[Field, ...]], list[str]] = {}
+    worded: dict[tuple[str, str, bytes], tuple[Field, ...]] = {}  # Thousands of tools may change alike.
     for change in changes:
         section = split(change.entry)[0]
         # A tool or a restriction exists whether or not the policy has an entry for it.
         verb = change.verb if change.name and section != "tools" else "changed"
-        fields = tuple(_field(name or section, verb, *sides) for name, *sides in change.fields())
-        alike.setdefault((section, verb, fields), []).append(change.name)
+        key = section, verb, jsontext.dumps((change.before, change.after))
+        if key not in worded:
+            worded[key] = tuple(_field(name or section, verb, *sides) for name, *sides in change.fields())
+        alike.setdefault((section, verb, worded[key]), []).append(change.name)
     return [Difference(*key, names) for key, names in alike.items()]
 
 
@@ -124,8 +128,11 @@ class Report:
 
 
 def reports(before: Snapshot, after: Snapshot) -> list[Report]:
+    by_source = defaultdict(list)
+    for tool in after.tools:
+        by_source[tool.source].append(tool)
     return [
-        Report(name, found, old, [tool for tool in after.tools if tool.source == name])
+        Report(name, found, old, by_source[name])
         for name, found in after.discoveries.items()
         if (old := before.discoveries.get(name)) is None or old.id != found.id
     ]

@@ -7,7 +7,7 @@ from typing import Any
 
 from .caller import Caller
 from .decision import ROLE_CHECKS, Decision, Reason, decide, granted
-from .patterns import parse_patterns
+from .patterns import is_one_pattern
 from .snapshot import Snapshot
 from .tool import Tool
 
@@ -128,4 +128,4 @@ def tightened(snapshot: Snapshot, name: str, used: Collection[str]) -> dict[str,
 
 
 def _is_literal(name: str) -> bool:
-    return "*" not in name and parse_patterns(name) == [name]
+    return "*" not in name and is_one_pattern(name)

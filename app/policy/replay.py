@@ -1,5 +1,6 @@
 """What a change would have done to past calls."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 from ..tools.definition import Arguments
@@ -7,7 +8,7 @@ from ..tools.paging import limit_page
 from ..tools.sensitive import MASK
 from .caller import Caller
 from .decision import LASTING_CHECKS, Decision, Reason, decide
-from .rules import broken_rule, requirements, value_at
+from .rules import broken_rule, requirements, value_at, wording
 from .snapshot import Snapshot
 from .tool import Tool
 
@@ -25,6 +26,12 @@ class Retrial:
         reached = self._tool if self.decision.allowed else None
         # Unless there are some, the decision does not hang on the arguments.
         self.tests = requirements(snapshot.config_of(self._role), reached) if reached else []
+
+    def question(self) -> Hashable:
+        """Retrials that ask the same allow the same arguments."""
+        tool, paths = self._tool, {path.partition(".")[0] for path, _ in self.tests}
+        paged = tool if tool and tool.definition.page_size in paths else None
+        return self.decision.allowed, paged, *((path, wording(test)) for path, test in self.tests)
 
     def given(self, arguments: Logged) -> Decision | None:
         """None if a rule needs a value that the log masked or cut."""

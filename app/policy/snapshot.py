@@ -81,6 +81,11 @@ class Snapshot:
             self.tools: Tools = like.tools
             compiled = like._roles.copy().items()
             self._roles = {name: role for name, role in compiled if role.config is policy.roles.get(name)}
+            if like.policy.methods == policy.methods:
+                known = like.granted.copy().items()
+                self.granted = {
+                    name: tools for name, tools in known if like.config_of(name) == self.config_of(name)
+                }
         else:
             self.tools = Tools(self._make_tools(like.tools.by_key if like else {}))
 

@@ -6,7 +6,7 @@ from tests.support.log import call_entry, write_history
 from toolbooth import clock
 from toolbooth.audit.figures import Figures
 from toolbooth.audit.summaries import DAY, HOUR, fold
-from toolbooth.audit.usage import CUT, call_arguments, call_groups
+from toolbooth.audit.usage import call_arguments, call_groups
 
 SINCE = clock.now() - timedelta(days=30)
 CLOSES = {"closes": True}
@@ -60,16 +60,17 @@ def test_groups_can_be_narrowed_to_agents(store, write):
     assert list(call_groups(store, SINCE, [])) == []
 
 
-def test_arguments_are_grouped_and_cut_ones_are_never_guessed(store, write):
+def test_arguments_come_as_logged_and_cut_ones_are_never_guessed(store, write):
     sent = [{"a": 1}, {"a": 2}, {"a": "x" * 20_000}, {"a": 1}]
     write(
         [*(call_entry(arguments=each) for each in sent), call_entry(tool="other"), call_entry(agent="other")]
     )
     found = call_arguments(store, SINCE, ["shop.get"], ["bot"])
-    assert [(arguments, group.calls, group.example_id) for group, arguments in found] == [
-        ({"a": 1}, 2, 4),
-        ({"a": 2}, 1, 2),
-        (CUT, 1, 3),
+    assert sorted(tuple(entry[:3]) for _, entries in found for entry in entries) == [
+        (1, 1, '{"a":1}'),
+        (2, 1, '{"a":2}'),
+        (3, 1, None),
+        (4, 1, '{"a":1}'),
     ]
 
 

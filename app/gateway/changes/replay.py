@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import clock, jsontext
-from ...audit.usage import CallGroup, call_arguments, call_groups
+from ...audit.rows import read_json
+from ...audit.usage import CallGroup, Sent, call_arguments, call_groups
 from ...identity.keys import keys_of
 from ...identity.users import find_user
 from ...policy.caller import Caller, User
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 WINDOW = timedelta(days=30)
 _NEVER_RUN = (Reason.INVALID_ARGUMENTS, "rate_limited", "forbidden")  # Whatever the policy says.
+_SAME = "same"
+_Sides = tuple[Retrial, Retrial]  # As things are, and as they would be.
 
 
 class Example(NamedTuple):
@@ -98,6 +101,8 @@ class _Replayer:
         }
         self.keys = cache(lambda agent: {key.prefix: key for key in keys_of(self.store, agent)})
         self.user = cache(lambda name: find_user(self.store, name) or User(name))
+        self.alike: dict[object, _Sides] = {}
+        self.verdict = lru_cache(4096)(_verdict)
 
     def run(self, since: datetime, roles: Collection[str]) -> Replay:
         everyone = self.before.policy.agents
@@ -116,11 +121,22 @@ class _Replayer:
                     undecided[group[:8]] = was, would
         if undecided:
             tools, agents = {each[4] for each in undecided}, {each[0] for each in undecided}
-            for group, arguments in call_arguments(self.store, since, tools, agents):
+            for group, sent in call_arguments(self.store, since, tools, agents):
                 if sides := undecided.get(group[:8]):
-                    whole = arguments if isinstance(arguments, dict) else None
-                    result.weigh(group, sides[0].given(whole), sides[1].given(whole))
+                    self._weigh_each(result, group, sent, sides)
         return result
+
+    def _weigh_each(self, result: Replay, group: CallGroup, sent: list[Sent], sides: _Sides) -> None:
+        """Arguments repeat, also among tools and agents, so each verdict is worked out once if it can be."""
+        alike = self.alike.setdefault((sides[0].question(), sides[1].question()), sides)
+        by_verdict: defaultdict[str, list[Sent]] = defaultdict(list)
+        for entry in sent:
+            by_verdict[self.verdict(alike, entry[2])].append(entry)
+        for verdict, entries in by_verdict.items():
+            if verdict != _SAME:
+                id, _, text, _ = entries[-1]
+                part = group._replace(calls=sum(entry[1] for entry in entries), example_id=id)
+                result.weigh(part, *_decisions(sides, text))
 
     def _may_differ(self, group: CallGroup) -> bool:
         reached = group.agent in self.agents or group.tool.lower() in self.tools or group.user in self.users
@@ -137,6 +153,18 @@ class _Replayer:
             config = UserConfig.model_validate(self.users[user.name])
             user = replace(user, permissions=tuple(config.permissions), superuser=config.superuser)
         return old, with_token_scope(caller_for(self.after, group.agent, key, user, group.account), tool)
+
+
+def _decisions(sides: _Sides, text: str | None) -> list[Decision | None]:
+    arguments = read_json(text)
+    return [side.given(arguments if isinstance(arguments, dict) else None) for side in sides]
+
+
+def _verdict(sides: _Sides, text: str | None) -> str:
+    was, would = _decisions(sides, text)
+    if was is None or would is None:
+        return "undecidable"
+    return _SAME if was.allowed == would.allowed else "allowed" if would.allowed else "refused"
 
 
 def _tests_of(retrial: Retrial) -> list[object]:

@@ -183,6 +183,8 @@ class _Builder:
         if kind is yaml.AliasEvent:
             return self._alias(event)
         self.count += 1
+        if kind is yaml.ScalarEvent and not (event.tag or event.anchor) and len(text := event.value) < 64:
+            return _scalar(text) if event.implicit[0] else text  # Nearly every value, so by the shortest way.
         if self.strict and event.tag and not event.tag.startswith("tag:yaml.org"):
             raise _Fault(_line(event), "a value that starts with ! needs quotes")
         if kind is yaml.ScalarEvent:

@@ -1,6 +1,7 @@
 """Timing the commands."""
 
 import re
+import sys
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -8,8 +9,9 @@ from itertools import count
 from msgspec import json
 
 from .installation import Installation
-from .processes import Finished
+from .processes import SERVER_CORE, Finished, run
 from .timing import Sample, Stopwatch
+from .visits import REPLAY_LIMIT
 from .workload import RESOURCES
 
 _PLAIN = [
@@ -35,7 +37,16 @@ def time_commands(watch: Stopwatch, installation: Installation) -> None:
         watch.time(f"toolbooth {line}", partial(sample, line), None)
     watch.time("toolbooth log verify", partial(sample, "log verify", _verified), None)
     watch.time("toolbooth log export", partial(sample, "log export", _exported), None)
+    watch.time(
+        "Replay of an argument rule on every tool of every role", partial(_replay, installation), REPLAY_LIMIT
+    )
     _time_apply(watch, installation)
+
+
+def _replay(installation: Installation) -> Sample:
+    finished = run([sys.executable, "-m", "benchmarks.replay"], installation.environment, SERVER_CORE)
+    seconds, calls = finished.output.split()
+    return Sample(float(seconds), f"{int(calls):,} calls, {_memory(finished)}")
 
 
 def _time_apply(watch: Stopwatch, installation: Installation) -> None:

@@ -4,6 +4,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from toolbooth.audit.summaries import fold
 from toolbooth.gateway.changes.commit import commit
 from toolbooth.gateway.changes.draft import Draft, Via
 from toolbooth.gateway.changes.files import draft_from
@@ -11,7 +12,7 @@ from toolbooth.gateway.gateway import Gateway
 from toolbooth.identity.keys import KeyOptions, create_key
 from toolbooth.settings import Settings
 
-from .fill_log import fill_log
+from .fill_log import BATCH, fill_log
 from .sizes import SIZES, Size
 from .workload import OPERATIONS
 
@@ -33,6 +34,7 @@ def seed(gateway: Gateway, size: Size, policy: Path) -> None:
         draft = Draft(author=_AUTHOR, via=Via.FILE, comment="Describe a role")
         draft.update(gateway.snapshot(), f"roles.role-{number % size.roles}", description=f"Edit {number}")
         commit(gateway, draft)
+    fold(gateway.store, batch=BATCH)  # As `toolbooth apply` does.
 
 
 if __name__ == "__main__":

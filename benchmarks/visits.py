@@ -72,6 +72,7 @@ class Visits:
         self._time_calls()
         for role in ("role-0", "role-1"):
             self._time_editor(role)
+        self._time_restriction()
         self._time_changes()
 
     def _hold(self, id: int) -> str:
@@ -142,6 +143,15 @@ class Visits:
         self._watch.time(f"Live preview of {role}", partial(post, f"/roles/-/preview?name={role}"), LIMIT)
         self._watch.time(f"Review with replay of {role}", partial(post, f"/roles/{role}"), REPLAY_LIMIT)
         self._watch.time(f"POST /api/v1/roles/{role}/impact", impact, REPLAY_LIMIT)
+
+    def _time_restriction(self) -> None:
+        form = self._browser.hidden_fields("/restrictions") | {
+            "shown": "methods",
+            "methods": "GET",
+            "days": "30",
+        }
+        review = partial(self._browser.sample, "POST", "/restrictions/methods", data=form)
+        self._watch.time("Review with replay of a restriction on everything", review, REPLAY_LIMIT)
 
     def _time_changes(self) -> None:
         def put(path: str, field: str) -> Sample:

@@ -1,5 +1,6 @@
 import csv
 import io
+from datetime import datetime
 
 import pytest
 
@@ -9,6 +10,7 @@ from toolbooth.audit import export as exporting
 from toolbooth.audit import search
 from toolbooth.audit.export import export
 from toolbooth.audit.filters import Filter
+from toolbooth.audit.rows import timestamp
 from toolbooth.errors import ToolboothError
 
 
@@ -43,3 +45,18 @@ def test_an_export_that_cannot_be_logged_does_not_happen(store, log):
     run_sql(store, "ALTER TABLE log_head RENAME TO elsewhere")
     with pytest.raises(ToolboothError, match="cannot be written"):
         export(store, log, Filter(), "csv", "auditor")
+
+
+def test_progress_rises_to_the_end_even_where_nothing_matches(store, log, monkeypatch):
+    monkeypatch.setattr("toolbooth.audit.search.NEARBY", 2)
+    for agent in "abbb":
+        log.write(call_entry(agent=agent))
+    told = []
+    assert len(list(export(store, log, Filter(agent="a"), "jsonl", "auditor", told.append))) == 1
+    assert told == [50, 100]
+
+
+@pytest.mark.parametrize("fraction", ["000000", "120000", "000001"])
+def test_times_always_have_six_decimals(fraction):
+    text = f"2026-03-31T14:30:00.{fraction}Z"
+    assert timestamp(datetime.fromisoformat(text)) == text

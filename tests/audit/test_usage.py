@@ -65,7 +65,8 @@ def test_arguments_come_as_logged_and_cut_ones_are_never_guessed(store, write):
     write(
         [*(call_entry(arguments=each) for each in sent), call_entry(tool="other"), call_entry(agent="other")]
     )
-    found = call_arguments(store, SINCE, ["shop.get"], ["bot"])
+    wanted = [group.id for group in call_groups(store, SINCE, ["bot"]) if group.tool == "shop.get"]
+    found = call_arguments(store, SINCE, wanted)
     assert sorted(tuple(entry[:3]) for _, entries in found for entry in entries) == [
         (1, 1, '{"a":1}'),
         (2, 1, '{"a":2}'),

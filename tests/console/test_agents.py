@@ -120,7 +120,7 @@ def test_last_calls_are_found_however_long_ago(shop, gateway, monkeypatch):
     for client in (shop.bot, shop.bot, busy, busy):
         client.call("shop.orders.list")
     expected = {entry["agent"]: entry["at"][:-1] for entry in shop.log(kind="call")}
-    monkeypatch.setattr("toolbooth.audit.activity.NEARBY", 2)
+    monkeypatch.setattr("toolbooth.audit.activity._NEWEST", 2)
     for _ in ("unfolded", "folded"):
         found = last_calls(gateway.store, ["bot", "busy", "idle"])
         assert {name: f"{at:%Y-%m-%dT%H:%M:%S.%f}" for name, at in found.items()} == expected

@@ -118,15 +118,13 @@ class _Replayer:
                 if not was.tests and not would.tests:
                     result.weigh(group, was.decision, would.decision)
                 elif not (was.tests and would.tests and jsontext.same(_tests_of(was), _tests_of(would))):
-                    undecided[group[:8]] = was, would
+                    undecided[group.id] = group, (was, would)
         if undecided:
-            tools, agents = {each[4] for each in undecided}, {each[0] for each in undecided}
-            for group, sent in call_arguments(self.store, since, tools, agents):
-                if sides := undecided.get(group[:8]):
-                    self._weigh_each(result, group, sent, sides)
+            for id, sent in call_arguments(self.store, since, undecided):
+                self._weigh_each(result, sent, *undecided[id])
         return result
 
-    def _weigh_each(self, result: Replay, group: CallGroup, sent: list[Sent], sides: _Sides) -> None:
+    def _weigh_each(self, result: Replay, sent: list[Sent], group: CallGroup, sides: _Sides) -> None:
         """Arguments repeat, also among tools and agents, so each verdict is worked out once if it can be."""
         alike = self.alike.setdefault((sides[0].question(), sides[1].question()), sides)
         by_verdict: defaultdict[str, list[Sent]] = defaultdict(list)

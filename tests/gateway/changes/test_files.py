@@ -294,3 +294,13 @@ def test_paths_are_relative_to_the_file(shop, monkeypatch):
         assert commit(shop.gateway, draft).after.policy.sources["second"].spec == str(
             shop.folder / "shop.json"
         )
+
+
+def test_many_users_are_compared_like_few(shop, monkeypatch):
+    shop.apply(users={"same": {"permissions": ["a"]}, "edited": {"superuser": True}, "unnamed": {}})
+    monkeypatch.setattr("toolbooth.identity.users._MOST_LOOKED_UP", 1)
+    changes = shop.apply(users={"same": {"permissions": ["a"]}, "edited": {}, "new": {}}).user_changes
+    assert [(each.name, each.before, each.after) for each in changes] == [
+        ("edited", {"superuser": True}, {}),
+        ("new", None, {}),
+    ]

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.log import call_entry, write_history
+from toolbooth.audit.summaries import fold
 from toolbooth.gateway.changes.draft import Draft, Via
 from toolbooth.gateway.changes.proposal import prepare
 from toolbooth.gateway.changes.replay import replay
@@ -107,3 +108,12 @@ def test_a_call_by_an_oauth_token_is_replayed_with_the_scope_that_it_held(shop, 
     lacking = call_entry(tool="shop.orders.list", outcome="refused", reason="missing_scope")
     write_history(shop.gateway.store, [call_entry(tool="shop.orders.list")] * 2 + [lacking])
     assert tried(allowed_tools=[]) == (3, 2, 0, 0)
+
+
+def test_equal_arguments_are_judged_by_each_tools_own_rule(shop, tried):
+    for tool in ["shop.orders.get"] * 2 + ["shop.customers.get"] * 3:
+        shop.bot.call(tool, id=1)
+    rules = rule("shop.orders.get", id={"equals": 1}) + rule("shop.customers.get", id={"equals": True})
+    assert tried(require=rules) == (5, 3, 0, 0)
+    fold(shop.gateway.store)
+    assert tried(require=rules) == (5, 3, 0, 0)

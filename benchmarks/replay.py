@@ -1,0 +1,21 @@
+"""Print the seconds taken by the hardest replay: a new argument rule on every tool of every role."""
+
+import time
+from contextlib import closing
+
+from toolbooth.gateway.changes.draft import Draft, Via
+from toolbooth.gateway.changes.proposal import prepare
+from toolbooth.gateway.changes.replay import replay
+from toolbooth.gateway.gateway import Gateway
+from toolbooth.settings import Settings
+
+_RULE = {"tool": "*", "arguments": {"id": {"at_most": 400}}}
+
+if __name__ == "__main__":
+    with closing(Gateway(Settings.from_environment())) as gateway:
+        snapshot, draft = gateway.snapshot(), Draft(author="cli:benchmark", via=Via.FILE)
+        for role in snapshot.policy.roles:
+            draft.update(snapshot, f"roles.{role}", require=[_RULE])
+        proposal, started = prepare(gateway, draft), time.perf_counter()
+        past = replay(gateway, proposal)
+        print(time.perf_counter() - started, past.calls)

@@ -1,19 +1,23 @@
 """What the console, the JSON API and the MCP endpoint share."""
 
+import pkgutil
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from importlib import import_module
+from typing import Any, TypeVar, cast
 from urllib.parse import quote
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from flask import Response, current_app, request
+from flask import Blueprint, Response, current_app, request
 from werkzeug.wsgi import get_content_length, get_current_url
 
 from . import jsontext
 from .errors import ToolboothError
 from .gateway.admission import Claim, Visit, admit
 from .gateway.gateway import Gateway
+
+T = TypeVar("T")
 
 _IN_A_SCOPE = "!#$%&'()*+,/:;<=>?@[]^`{|}"
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
@@ -84,6 +88,13 @@ class Incoming:
         return f'{challenge}, error="invalid_token"' if self.token else challenge
 
 
+def blueprints_in(package: str) -> list[Blueprint]:
+    """Imports every module of the package, so that each adds its routes, and gives their `blueprint`s."""
+    names = pkgutil.walk_packages(import_module(package).__path__, f"{package}.")
+    modules = [import_module(each.name) for each in names]
+    return list(dict.fromkeys(module.blueprint for module in modules if hasattr(module, "blueprint")))
+
+
 def current_gateway() -> Gateway:
     gateway: Gateway = current_app.extensions["toolbooth"]
     return gateway
@@ -95,6 +106,16 @@ def incoming() -> Incoming:
 
 def public_url() -> str:
     return incoming().public_url
+
+
+def asked(name: str) -> str:
+    """A value of the query, or nothing."""
+    return request.args.get(name, "").strip()
+
+
+def with_cursor(rows: Sequence[T], limit: int, field: str) -> tuple[Sequence[T], Any]:
+    """Of up to `limit + 1` rows: a page, and the `field` that the next one follows, if there is a next."""
+    return rows[:limit], getattr(rows[limit - 1], field) if len(rows) > limit else None
 
 
 def traceparent(value: object) -> str | None:

@@ -5,14 +5,14 @@ from typing import Any
 from flask import Blueprint, Response, request
 
 from ..errors import ToolboothError
-from ..front import current_gateway, json_response, public_url
+from ..front import current_gateway, json_response, public_url, with_cursor
 from ..gateway.confirmations import gate
 from ..gateway.confirmations.ledger import LONGEST_WAIT, State
 from ..gateway.confirmations.preview import View
 from ..gateway.confirmations.webhook import page_of
 from ..identity.staff import StaffRole
 from ..store.models.confirmations import ConfirmationRow as Row
-from .requests import is_staff, number, object_body, require_agent, require_staff
+from .requests import is_staff, number, object_body, page_size, require_agent, require_staff
 
 blueprint = Blueprint("api_confirmations", __name__, url_prefix="/api/v1/confirmations")
 
@@ -53,13 +53,10 @@ def _for_staff(row: Row) -> dict[str, Any]:
 @blueprint.get("")
 def index() -> Response:
     require_staff(StaffRole.APPROVER)
-    state, cursor = request.args.get("state", ""), request.args.get("cursor", "")
-    limit = int(number("limit", 100, 500)) or 100
-    rows = current_gateway().confirmations.find(limit=limit + 1, state=state, cursor=cursor)
-    following = rows[limit - 1].id if len(rows) > limit else None
-    return json_response(
-        {"confirmations": [_for_staff(row) for row in rows[:limit]], "next_cursor": following}
-    )
+    state, cursor, limit = request.args.get("state", ""), request.args.get("cursor", ""), page_size(500)
+    found = current_gateway().confirmations.find(limit=limit + 1, state=state, cursor=cursor)
+    rows, following = with_cursor(found, limit, "id")
+    return json_response({"confirmations": [_for_staff(row) for row in rows], "next_cursor": following})
 
 
 @blueprint.get("/<confirmation_id>")
@@ -80,9 +77,8 @@ def approve(confirmation_id: str) -> Response:
 @blueprint.post("/<confirmation_id>/reject")
 def reject(confirmation_id: str) -> Response:
     staff, reason = require_staff(StaffRole.APPROVER), _reason(object_body("reason"))
-    return json_response(
-        _for_staff(current_gateway().confirmations.reject(confirmation_id, staff.name, reason))
-    )
+    row = current_gateway().confirmations.reject(confirmation_id, staff.name, reason)
+    return json_response(_for_staff(row))
 
 
 @blueprint.post("/<confirmation_id>/settle")
@@ -90,10 +86,8 @@ def settle(confirmation_id: str) -> Response:
     staff, body = require_staff(StaffRole.APPROVER), object_body("happened", "reason")
     if not isinstance(happened := body.get("happened"), bool):
         raise ToolboothError("happened must say whether the write took effect: true or false.")
-    row = current_gateway().confirmations.settle(
-        confirmation_id, staff.name, happened=happened, note=_reason(body)
-    )
-    return json_response(_for_staff(row))
+    ledger, note = current_gateway().confirmations, _reason(body)
+    return json_response(_for_staff(ledger.settle(confirmation_id, staff.name, happened=happened, note=note)))
 
 
 def _reason(body: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ from ..audit.filters import Filter
 from ..errors import ToolboothError
 from ..front import current_gateway, json_response
 from ..identity.staff import StaffRole
-from .requests import number, require_staff
+from .requests import page_size, require_staff
 
 blueprint = Blueprint("api_log", __name__, url_prefix="/api/v1/log")
 
@@ -16,8 +16,7 @@ blueprint = Blueprint("api_log", __name__, url_prefix="/api/v1/log")
 @blueprint.get("")
 def index() -> Response:
     require_staff(StaffRole.AUDITOR)
-    store, wanted = current_gateway().store, _filter("limit", "cursor", "after")
-    limit = int(number("limit", 100, 1000)) or 100
+    store, wanted, limit = current_gateway().store, _filter("limit", "cursor", "after"), page_size(1000)
     cursor, after = (search.parse_cursor(request.args.get(name)) for name in ("cursor", "after"))
     if after is None:
         page = search.newest(store, wanted, limit, cursor)

@@ -51,6 +51,7 @@ def _description() -> Object:
 
 def _operation(path: str, operation: Operation, schemas: Object) -> Object:
     who, text = operation.who, {"type": "string"}
+    in_path = re.findall("{(.*?)}", path)
     staff = [role for role in who if role != AGENT]
     headers = [*operation.headers, *(_AGENT_HEADERS if AGENT in who else ())]
     answers = {"200" if operation.answer else "204": operation.answer, "default": Error, **operation.others}
@@ -60,10 +61,7 @@ def _operation(path: str, operation: Operation, schemas: Object) -> Object:
         "description": f"For {', '.join(dict.fromkeys([*who, ADMIN] if staff else who)) or 'anyone'}.",
         "security": [{scheme: []} for scheme, open in (("agent", AGENT in who), ("staff", staff)) if open],
         "parameters": [
-            *(
-                {"name": n, "in": "path", "required": True, "schema": text}
-                for n in re.findall("{(.*?)}", path)
-            ),
+            *({"name": name, "in": "path", "required": True, "schema": text} for name in in_path),
             *({"name": name, "in": "query", "schema": schema} for name, schema in operation.query.items()),
             *({"name": name, "in": "header", "schema": text} for name in headers),
         ],

@@ -61,3 +61,7 @@ def number(name: str, default: float, most: float) -> float:
     except ValueError:
         pass
     raise ToolboothError(f"{name} must be a number, zero or more.")
+
+
+def page_size(most: int) -> int:
+    return int(number("limit", 100, most)) or 100

@@ -95,9 +95,8 @@ def show(role: str) -> Response:
 def put(role: str) -> Response:
     proposal = _save(require_staff(), role, _fields())
     revision = (proposal.after if proposal.changed else proposal.before).revision
-    return _answer(
-        proposal.after, role, revision=revision, warnings=[each.message for each in proposal.warnings]
-    )
+    warnings = [each.message for each in proposal.warnings]
+    return _answer(proposal.after, role, revision=revision, warnings=warnings)
 
 
 @blueprint.delete("/roles/<role>")

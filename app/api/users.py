@@ -4,13 +4,13 @@ from flask import Blueprint, Response, request
 from sqlalchemy import select
 
 from ..errors import ToolboothError
-from ..front import current_gateway, json_response
+from ..front import current_gateway, json_response, with_cursor
 from ..gateway.changes.commit import commit
 from ..gateway.changes.draft import Draft, Via
 from ..identity.staff import StaffRole
 from ..identity.users import existing_user, set_credential
 from ..store.models.access import UserRow
-from .requests import number, object_body, require_staff
+from .requests import object_body, page_size, require_staff
 
 blueprint = Blueprint("api_users", __name__, url_prefix="/api/v1/users")
 
@@ -24,14 +24,14 @@ def _answer(name: str) -> Response:
 @blueprint.get("")
 def index() -> Response:
     require_staff(StaffRole.AUDITOR)
-    limit, cursor = int(number("limit", 100, 1000)) or 100, request.args.get("cursor", "")
+    limit, cursor = page_size(1000), request.args.get("cursor", "")
     if not cursor.isprintable():
         raise ToolboothError("cursor must be a next_cursor that an earlier answer gave.")
     query = select(UserRow.name, UserRow.permissions, UserRow.superuser).where(UserRow.name > cursor)
     with current_gateway().store.read() as session:
-        rows = session.execute(query.order_by(UserRow.name).limit(limit + 1)).all()
-    following = rows[limit - 1].name if len(rows) > limit else None
-    return json_response({"users": [row._asdict() for row in rows[:limit]], "next_cursor": following})
+        found = session.execute(query.order_by(UserRow.name).limit(limit + 1)).all()
+    rows, following = with_cursor(found, limit, "name")
+    return json_response({"users": [row._asdict() for row in rows], "next_cursor": following})
 
 
 @blueprint.get("/<path:name>")

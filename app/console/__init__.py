@@ -3,11 +3,9 @@
 The hooks belong to those blueprints, not to the app, so that an agent's request pays for none of them.
 """
 
-import importlib
-import pkgutil
-
 from flask import Flask
 
+from ..front import blueprints_in
 from ..gateway.gateway import Gateway
 from . import access, browser, errors, templating
 
@@ -17,8 +15,7 @@ def register(app: Flask, gateway: Gateway) -> None:
     access.register(app)
     templating.register(app)
     errors.register(app)
-    modules = [importlib.import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_modules(__path__)]
-    for blueprint in dict.fromkeys(module.blueprint for module in modules if hasattr(module, "blueprint")):
+    for blueprint in blueprints_in(__name__):
         app.register_blueprint(blueprint)
         app.before_request_funcs[blueprint.name].insert(0, access.guard)
         app.after_request_funcs[blueprint.name].append(browser.protect)

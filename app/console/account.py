@@ -2,10 +2,9 @@
 
 import base64
 
-from flask import Blueprint, flash, redirect, render_template, session, url_for
+from flask import Blueprint, flash, redirect, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
-from flask_wtf import FlaskForm
 from wtforms import PasswordField, StringField
 from wtforms.validators import InputRequired
 
@@ -15,8 +14,8 @@ from ..front import current_gateway
 from ..identity import sessions, staff, totp
 from ..identity.tokens import digest_of
 from .access import current_staff, own_account
-from .forms import errors_on
-from .sign_in import CodeForm, NewPasswordForm, admit, visitor
+from .forms import PageForm, errors_on, form_page
+from .sign_in import CodeForm, NewPasswordForm, let_in, visitor
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
 
@@ -27,7 +26,7 @@ _MARKS = (
 )
 
 
-class ProofForm(FlaskForm):  # type: ignore[misc]
+class ProofForm(PageForm):
     """An unattended browser must not be enough to change how its owner signs in."""
 
     current = PasswordField(
@@ -53,7 +52,7 @@ class TotpForm(ProofForm, CodeForm):
     pass
 
 
-class TokenForm(FlaskForm):  # type: ignore[misc]
+class TokenForm(PageForm):
     expires = StringField(
         "Expires after", [InputRequired()], default="90d", description="Such as 90d or 12h."
     )
@@ -67,8 +66,7 @@ def index() -> ResponseReturnValue:
         with errors_on(form, "expires"):
             life = parse_duration(form.expires.data or "")
             secret = staff.create_token(gateway.store, gateway.log, me.name, me.name, life)
-    page = render_template("account/index.html", form=form, secret=secret, **credentials_of(me))
-    return page, 400 if form.errors else 200
+    return form_page("account/index.html", form, secret=secret, **credentials_of(me))
 
 
 @blueprint.app_template_filter()
@@ -95,10 +93,10 @@ def password() -> ResponseReturnValue:
     if form.is_proven():
         with errors_on(form):
             changed = staff.set_password(gateway.store, gateway.log, name, form.password.data or "", name)
-            response = admit(changed, url_for(".index"))
+            response = let_in(changed, url_for(".index"))
             flash("Your password is changed, and your other sessions have ended.")
             return response
-    return render_template("account/password.html", form=form), 400 if form.errors else 200
+    return form_page("account/password.html", form)
 
 
 @blueprint.route("/two-step", methods=["GET", "POST"])
@@ -121,8 +119,7 @@ def _turn_on() -> ResponseReturnValue:
             return redirect(url_for(".index"))
     picture = segno.make(totp.provisioning_uri(secret, name)).svg_data_uri(light="#fff", omitsize=True)
     key = base64.b32encode(secret).decode()
-    page = render_template("account/two_step.html", form=form, picture=picture, key=key)
-    return page, 400 if form.errors else 200
+    return form_page("account/two_step.html", form, picture=picture, key=key)
 
 
 def _turn_off() -> ResponseReturnValue:
@@ -131,7 +128,7 @@ def _turn_off() -> ResponseReturnValue:
         totp.disable(gateway.store, gateway.log, name, name)
         flash("Two-step sign-in is off.")
         return redirect(url_for(".index"))
-    return render_template("account/two_step.html", form=form), 400 if form.errors else 200
+    return form_page("account/two_step.html", form)
 
 
 @blueprint.post("/sessions/<digest>/end")

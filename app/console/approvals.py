@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_wtf import FlaskForm
 from sqlalchemy import ColumnElement, select
 from wtforms import TextAreaField
 
@@ -13,11 +12,12 @@ from ..audit.entry import PREVIEW, Kind
 from ..audit.filters import Filter
 from ..audit.rows import Record
 from ..errors import ToolboothError
-from ..front import current_gateway
+from ..front import current_gateway, with_cursor
 from ..gateway.confirmations.ledger import State, awaiting_staff, bar_to_approving
 from ..identity.staff import StaffRole
 from ..store.models.confirmations import ConfirmationRow as Row
 from .access import allow, current_staff
+from .forms import PageForm, unix_lines
 from .previews import Shown
 
 blueprint = Blueprint("approvals", __name__, url_prefix="/approvals")
@@ -29,8 +29,8 @@ RECENT_CALLS = 8
 _FILTERS = ("tool", "agent", "user", "since", "until")
 
 
-class ReasonForm(FlaskForm):  # type: ignore[misc]
-    reason = TextAreaField("Reason", filters=[lambda text: (text or "").replace("\r\n", "\n")])
+class ReasonForm(PageForm):
+    reason = TextAreaField("Reason", filters=[unix_lines])
 
 
 @blueprint.get("")
@@ -45,19 +45,17 @@ def index() -> str:
 @blueprint.get("/history")
 @_staff
 def history() -> ResponseReturnValue:
-    rows, problem = [], None
+    found, problem = [], None
     try:
         state, cursor = request.args.get("state", ""), request.args.get("cursor", "")
         ledger = current_gateway().confirmations
-        rows = ledger.find(*_history_conditions(), limit=PAGE_SIZE + 1, state=state, cursor=cursor)
+        found = ledger.find(*_history_conditions(), limit=PAGE_SIZE + 1, state=state, cursor=cursor)
     except ToolboothError as error:
         problem = error.message
+    rows, following = with_cursor(found, PAGE_SIZE, "id")
+    states = [state for state in State if state != State.UNKNOWN]
     page = render_template(
-        "approvals/history.html",
-        rows=rows[:PAGE_SIZE],
-        cursor=rows[PAGE_SIZE - 1].id if len(rows) > PAGE_SIZE else None,
-        states=[state for state in State if state != State.UNKNOWN],
-        problem=problem,
+        "approvals/history.html", rows=rows, cursor=following, states=states, problem=problem
     )
     return page, 400 if problem else 200
 

@@ -1,7 +1,6 @@
 """The one page on which any change is reviewed before it is saved."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -21,7 +20,7 @@ from ..gateway.changes.proposal import Proposal, prepare
 from ..gateway.changes.replay import WINDOW, replay
 from ..policy.impact import Shift, impact
 from ..policy.loosening import loosened
-from ..policy.problems import InvalidPolicy, Path, Problem
+from ..policy.problems import Path, Problem
 from .differences import differences, reports
 from .drafts import Parcel, posted_parcel, rebase
 from .forms import errors_on
@@ -30,6 +29,7 @@ blueprint = Blueprint("changes", __name__, url_prefix="/changes")
 blueprint.add_app_template_global(differences)
 
 WINDOWS = (1, 7, WINDOW.days, 90, 365)
+_EFFECT_CHANGED = "The policy has changed meanwhile, and so has what this would do."
 _QUICK_REPLAY = 5000  # Entries in the log. With more, the page comes first and then asks for the replay.
 
 
@@ -61,25 +61,8 @@ def save(draft: Draft, message: str = "") -> Proposal:
     return proposal
 
 
-@contextmanager
-def problems_on(form: Form, at: Path = (), fields: Mapping[str, str] | None = None) -> Iterator[None]:
-    """Like `errors_on`, for a form that edits the part of the policy at `at`, such as ("roles", "support").
-
-    A problem stands beside the field named like the next step of its path, or the one that `fields` gives for
-    that step. The step of a problem with the entry itself is `name`. Any other stands above the form.
-    """
-    with errors_on(form):
-        try:
-            yield
-        except InvalidPolicy as error:
-            for problem in error.problems:
-                step, *rest = map(str, problem.path[len(at) :] or ["name"])
-                name = (fields or {}).get(step, step)
-                if problem.path[: len(at)] == at and name in form:
-                    message = f"{'.'.join(rest)}: {problem.message}" if rest else problem.message
-                    form[name].errors = [*form[name].errors, message]
-                else:
-                    form.form_errors.append(str(problem))
+def problems_on(form: Form, at: Path) -> Any:
+    return errors_on(form, at=at)
 
 
 @blueprint.post("")
@@ -92,9 +75,7 @@ def submit() -> ResponseReturnValue:
         if "days" in request.form:
             return _page(parcel, prepare(current_gateway(), draft))
         if _effect_has_changed(parcel):
-            raise ToolboothError(
-                "The policy has changed meanwhile, and so has what this would do.", "conflict"
-            )
+            raise ToolboothError(_EFFECT_CHANGED, "conflict")
         save(draft)
     except Conflict as conflict:
         return _again(parcel, conflict.status, overtaken=rebase(draft, conflict))
@@ -124,9 +105,8 @@ def _again(parcel: Parcel, status: int, **shown: Any) -> ResponseReturnValue:
     try:
         proposal = prepare(current_gateway(), replace(parcel.draft, comment="", seen={}))
     except ToolboothError as error:
-        return render_template(
-            "changes/review.html", parcel=parcel, **shown | {"failure": error.message}
-        ), status
+        shown["failure"] = error.message
+        return render_template("changes/review.html", parcel=parcel, **shown), status
     return _page(parcel, proposal, **shown), status
 
 

@@ -16,6 +16,7 @@ from ..gateway.changes.draft import Draft, Via
 from ..policy.document import Policy, PolicyFile
 from ..policy.entries import Change, as_document, compare, entries_of, plain
 from ..policy.problems import validated
+from ..policy.snapshot import Snapshot
 from ..store.models.policy import Revision
 from ..store.revisions import get_revision, revisions_after
 from .access import current_staff
@@ -27,8 +28,20 @@ def new_draft(base: int | None = None, **fields: Any) -> Draft:
     return Draft(author=current_staff().name, via=Via.CONSOLE, base=base, **fields)
 
 
+def edit_of(snapshot: Snapshot, entry: str, /, base: int | None = None, **fields: Any) -> Draft:
+    """A draft that sets some fields of one entry. Without a base, it goes on top of this snapshot."""
+    draft = new_draft(snapshot.revision if base is None else base)
+    draft.update(snapshot, entry, **fields)
+    return draft
+
+
+def posted_base(snapshot: Snapshot) -> int:
+    """The revision that the posted form was drawn from, or the current one if it does not say."""
+    return max(0, min(request.form.get("base", snapshot.revision, int), snapshot.revision))
+
+
 def base_of(form: Form) -> int:
-    """The revision that a form was drawn from, which its `base` field holds."""
+    """Likewise for a form that replaces an entry whole, and so must say."""
     text = str(form["base"].data)
     if not re.fullmatch(r"[0-9]{1,9}", text):
         raise ToolboothError("This form does not say which revision it was drawn from. Reload the page.")

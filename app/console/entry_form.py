@@ -11,23 +11,17 @@ from ..policy.document import PolicyFile
 from ..policy.entries import as_document, entry_of, plain, split
 from ..policy.problems import validated
 from ..policy.snapshot import Snapshot
-from .changes import problems_on, review
-from .drafts import Overtaken, new_draft, posted_parcel, rebase
+from .changes import review
+from .drafts import Overtaken, edit_of, posted_base, posted_parcel, rebase
+from .forms import errors_on, unix_lines
 
 Entry = dict[str, Any]
-
-
-def posted_base(snapshot: Snapshot) -> int:
-    """The revision that the posted form was drawn from."""
-    return max(0, min(request.form.get("base", snapshot.revision, int), snapshot.revision))
 
 
 class EntryForm(Form):
     base = HiddenField()
 
-    beside: Mapping[
-        str, str
-    ] = {}  # For a key of the entry that has no field of its name: where its errors go.
+    beside: Mapping[str, str] = {}  # Where the errors go of a key that has no field of its name.
     overtaken: Overtaken | None = None
 
     def __init__(self, snapshot: Snapshot, entry: str) -> None:
@@ -44,7 +38,7 @@ class EntryForm(Form):
         raise NotImplementedError
 
     def text(self, name: str) -> str | None:
-        return (self[name].data or "").replace("\r\n", "\n").strip() or None
+        return unix_lines(self[name].data).strip() or None
 
     @property
     def status(self) -> int:
@@ -60,7 +54,7 @@ class EntryForm(Form):
         else:
             self.process(request.form)
             if self.validate():
-                with problems_on(self, split(self.entry), self.beside):
+                with errors_on(self, at=split(self.entry), beside=self.beside):
                     return self._review(back)
         return None
 
@@ -69,8 +63,7 @@ class EntryForm(Form):
         self._fill(plain(tidied) or {}, base)
 
     def _review(self, back: str) -> Response | None:
-        draft = new_draft(posted_base(self.snapshot))
-        draft.update(self.snapshot, self.entry, **self.changes())
+        draft = edit_of(self.snapshot, self.entry, posted_base(self.snapshot), **self.changes())
         try:
             return review(draft, back, resume=request.script_root + request.full_path)
         except Conflict as conflict:

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from ..audit.entry import PREVIEW, Kind
 from ..audit.search import find_entry, parse_cursor
 from ..errors import ToolboothError
-from ..front import current_gateway
+from ..front import asked, current_gateway
 from ..gateway.hindsight import has_whole_arguments, past_snapshot, retrace
 from ..gateway.questions import FIELDS, answer
 from ..identity.keys import fault_of, find_key
@@ -31,7 +31,7 @@ _UNDECIDED = (PREVIEW, "bad_request")  # These never came before the policy.
 def index() -> ResponseReturnValue:
     snapshot, question = current_gateway().snapshot(), _question()
     shown: dict[str, Any] = {"question": question}
-    if entry := request.args.get("entry", "").strip():
+    if entry := asked("entry"):
         shown = _from_log(snapshot, entry)
     elif question["tool"] and (question["agent"] or question["role"]):
         try:
@@ -58,7 +58,7 @@ def _tools_like(snapshot: Snapshot, text: str) -> list[str]:
 def _question() -> dict[str, str]:
     """The form has one list for agents and roles, whose values are like `agent:helpdesk`."""
     kind, _, name = request.args.get("who", "").partition(":")
-    return {field: name if field == kind else request.args.get(field, "").strip() for field in FIELDS}
+    return {field: name if field == kind else asked(field) for field in FIELDS}
 
 
 def _from_log(today: Snapshot, text: str) -> dict[str, Any]:

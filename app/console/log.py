@@ -17,6 +17,7 @@ from ..front import current_gateway
 from ..gateway.confirmations.preview import Preview
 from ..identity.staff import StaffRole
 from .access import allow, current_staff
+from .browser import attachment, filters_given
 from .previews import Shown
 
 blueprint = Blueprint("log", __name__, url_prefix="/log")
@@ -28,14 +29,14 @@ LONGEST_STORY = 100
 @blueprint.get("")
 @allow(StaffRole.AUDITOR)
 def index() -> ResponseReturnValue:
-    gateway, page, problem = current_gateway(), search.Page([], None), None
+    gateway, filters, page, problem = current_gateway(), filters_given(NAMES), search.Page([], None), None
     try:
-        wanted, cursor = Filter.parse(_filters()), search.parse_cursor(request.args.get("cursor"))
+        wanted, cursor = Filter.parse(filters), search.parse_cursor(request.args.get("cursor"))
     except ToolboothError as error:
         problem = error
     else:
         page = search.newest(gateway.store, wanted, PAGE_SIZE, cursor)
-    shown = {"page": page, "problem": problem, "filters": _filters(), "kinds": Kind, "outcomes": Outcome}
+    shown = {"page": page, "problem": problem, "filters": filters, "kinds": Kind, "outcomes": Outcome}
     return render_template("log/index.html", snapshot=gateway.snapshot(), **shown), 400 if problem else 200
 
 
@@ -62,9 +63,9 @@ def entry(entry_id: int) -> str:
 @allow(StaffRole.AUDITOR)
 def download() -> Response:
     gateway, format = current_gateway(), request.args.get("format", "csv")
-    chunks = export(gateway.store, gateway.log, Filter.parse(_filters()), format, current_staff().name)
-    saved_as = {"Content-Disposition": f"attachment; filename=toolbooth-log.{format}"}
-    return Response(chunks, mimetype=MEDIA_TYPES[format], headers=saved_as)
+    wanted = Filter.parse(filters_given(NAMES))
+    chunks = export(gateway.store, gateway.log, wanted, format, current_staff().name)
+    return attachment(chunks, MEDIA_TYPES[format], f"toolbooth-log.{format}")
 
 
 @blueprint.get("/verify")
@@ -96,10 +97,6 @@ def _steps(verdicts: Iterator[verify.Verdict]) -> Iterator[verify.Verdict | str]
                 yield verdict
     except ToolboothError as error:
         yield error.message
-
-
-def _filters() -> dict[str, str]:
-    return {name: value for name in NAMES if (value := request.args.get(name, "").strip())}
 
 
 def _story(chosen: Record) -> list[Record]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from flask import Blueprint, render_template, request
 
 from ..errors import ToolboothError
-from ..front import current_gateway
+from ..front import asked, current_gateway
 from ..identity.staff import StaffRole
 from ..policy.caller import Caller
 from ..policy.decision import ROLE_CHECKS, Decision, decide
@@ -28,12 +28,10 @@ KINDS = {"reads": READS, "writes": set(Method) - READS - {Method.DELETE}, "delet
 @allow(StaffRole.AUDITOR)
 def index() -> str:
     snapshot = current_gateway().snapshot()
-    if name := request.args.get("tool", "").strip():
+    if name := asked("tool"):
         return _callers_of(snapshot, name)
-    chosen = request.args.get("role", "").strip()
-    roles = page_of(
-        [role for role in sorted(snapshot.policy.roles) if chosen in ("", role)], COLUMNS, "roles"
-    )
+    names = [role for role in sorted(snapshot.policy.roles) if asked("role") in ("", role)]
+    roles = page_of(names, COLUMNS, "roles")
     tools, grants = _wanted_tools(snapshot), [_grants(snapshot, role) for role in roles.rows]
     if request.args.get("show") == "granted":
         tools = [tool for tool in tools if any(each(tool) for each in grants)]
@@ -75,9 +73,7 @@ def _resource(tool: Tool) -> str:
 
 
 def _wanted_tools(snapshot: Snapshot) -> list[Tool]:
-    text, source, resource, kind = (
-        request.args.get(each, "").strip() for each in ("q", "source", "resource", "kind")
-    )
+    text, source, resource, kind = map(asked, ("q", "source", "resource", "kind"))
     methods, pattern = KINDS.get(kind, set(Method)), f"*{text.lower()}*"
     return [
         tool

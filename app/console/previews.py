@@ -31,11 +31,8 @@ class Shown:
 
     def summary(self) -> str:
         """A sentence cannot be masked by field, so a plainer one takes its place."""
-        return (
-            f"A call of {self._row.tool}"
-            if self._patterns
-            else self._gateway.confirmations.summary(self._row)
-        )
+        row = self._row
+        return f"A call of {row.tool}" if self._patterns else self._gateway.confirmations.summary(row)
 
     def preview(self) -> Preview:
         preview = self._gateway.confirmations.content(self._row).preview

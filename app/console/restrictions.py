@@ -5,7 +5,6 @@ from typing import Any
 
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_wtf import FlaskForm
 from wtforms import FieldList, Form, FormField, HiddenField, StringField
 
 from ..front import current_gateway
@@ -16,16 +15,17 @@ from ..policy.problems import InvalidPolicy
 from ..policy.snapshot import Snapshot
 from ..tools.methods import Method
 from .access import allow
-from .changes import problems_on, review_rebased, save
+from .browser import attachment
+from .changes import review_rebased, save
 from .drafts import base_of, new_draft
-from .role_form import restriction
+from .forms import PageForm, errors_on, restriction, stripped
 
 blueprint = Blueprint("restrictions", __name__, url_prefix="/restrictions")
 
 _BLANK_ROWS = 2
 
 
-class MethodsForm(FlaskForm):  # type: ignore[misc]
+class MethodsForm(PageForm):
     """Its boxes are named after entries, such as `sources.shop`, and `shown` lists those."""
 
     base = HiddenField()
@@ -59,7 +59,7 @@ def index() -> str:
 
 def _page(**posted: Any) -> str:
     snapshot = current_gateway().snapshot()
-    policy, blank = snapshot.policy, [None] * _BLANK_ROWS
+    policy, base, blank = snapshot.policy, snapshot.revision, [None] * _BLANK_ROWS
     categories = [
         {"was": name, "category": name, "keywords": ", ".join(words)}
         for name, words in sorted(policy.categories.items())
@@ -72,11 +72,9 @@ def _page(**posted: Any) -> str:
         f"sources.{name}": each.methods for name, each in sorted(policy.sources.items())
     }
     forms = {
-        "methods_form": MethodsForm(formdata=None, base=snapshot.revision),
-        "categories_form": CategoriesForm(
-            formdata=None, base=snapshot.revision, categories=categories + blank
-        ),
-        "expect_form": ExpectForm(formdata=None, base=snapshot.revision, expect=expect + blank),
+        "methods_form": MethodsForm(formdata=None, base=base),
+        "categories_form": CategoriesForm(formdata=None, base=base, categories=categories + blank),
+        "expect_form": ExpectForm(formdata=None, base=base, expect=expect + blank),
     }
     return render_template(
         "restrictions/index.html",
@@ -91,13 +89,11 @@ def _page(**posted: Any) -> str:
 
 def _removed(snapshot: Snapshot) -> Counter[tuple[str, bool]]:
     """How many tools each restriction leaves out, by its entry and by whether they are enabled."""
+    policy = snapshot.policy
     kinds = Counter((tool.source, tool.method, tool.enabled) for tool in snapshot.tools if not tool.system)
     removed: Counter[tuple[str, bool]] = Counter()
     for (source, method, enabled), count in kinds.items():
-        for entry, holder in (
-            ("methods", snapshot.policy),
-            (f"sources.{source}", snapshot.policy.sources[source]),
-        ):
+        for entry, holder in (("methods", policy), (f"sources.{source}", policy.sources[source])):
             if holder.methods is not None and method not in holder.methods:
                 removed[entry, enabled] += count
     return removed
@@ -106,7 +102,7 @@ def _removed(snapshot: Snapshot) -> Counter[tuple[str, bool]]:
 @blueprint.post("/methods")
 def set_methods() -> ResponseReturnValue:
     snapshot, form, shown = current_gateway().snapshot(), MethodsForm(), set(request.form.getlist("shown"))
-    with problems_on(form):
+    with errors_on(form):
         draft = new_draft(base_of(form))
         if "methods" in shown:
             draft.entries["methods"] = restriction(request.form.getlist("methods"), snapshot.policy.methods)
@@ -123,18 +119,16 @@ def set_categories() -> ResponseReturnValue:
     form, saved = CategoriesForm(), current_gateway().snapshot().policy.categories
     entries: dict[str, Any] = {f"categories.{row.was.data}": None for row in form.categories if row.was.data}
     for row in form.categories:
-        name, keywords = (row.category.data or "").strip(), row.keywords.data or ""
-        if entries.get(f"categories.{name}") is not None or (
-            keywords.strip() and not name and not row.was.data
-        ):
-            form.form_errors.append(
-                f"There are two rows for {name}." if name else f"Name the category of {keywords}."
-            )
-        elif name:  # A file can hold a keyword with a comma in it.
-            entries[f"categories.{name}"] = (
-                saved[name] if name in saved and keywords == ", ".join(saved[name]) else keywords
-            )
-    with problems_on(form, ("form",)):
+        name, keywords = stripped(row.category.data), row.keywords.data or ""
+        entry = f"categories.{name}"
+        if not name:
+            if keywords.strip() and not row.was.data:
+                form.form_errors.append(f"Name the category of {keywords}.")
+        elif entries.get(entry) is not None:
+            form.form_errors.append(f"There are two rows for {name}.")
+        else:  # A file can hold a keyword with a comma in it.
+            entries[entry] = saved[name] if name in saved and keywords == ", ".join(saved[name]) else keywords
+    with errors_on(form):
         if not form.form_errors:
             return review_rebased(new_draft(base_of(form), entries=entries), url_for(".index"))
     return _page(categories_form=form), 400
@@ -143,13 +137,12 @@ def set_categories() -> ResponseReturnValue:
 @blueprint.post("/expect")
 def set_expectations() -> ResponseReturnValue:
     form = ExpectForm()
-    rows = [row for row in form.expect if (row.may.data or "").strip() or (row.may_not.data or "").strip()]
-    expect = [row.data | {"agent": (row.agent.data or "").strip()} for row in rows]
-    with problems_on(form, ("form",)):
+    rows = [row for row in form.expect if stripped(row.may.data) or stripped(row.may_not.data)]
+    expect = [row.data | {"agent": stripped(row.agent.data)} for row in rows]
+    with errors_on(form):
         try:
-            return review_rebased(
-                new_draft(base_of(form), entries={"expect": expect or None}), url_for(".index")
-            )
+            draft = new_draft(base_of(form), entries={"expect": expect or None})
+            return review_rebased(draft, url_for(".index"))
         except InvalidPolicy as error:
             for problem in error.problems:
                 match problem.path:
@@ -175,5 +168,4 @@ def resume() -> ResponseReturnValue:
 @blueprint.get("/export")
 @allow(StaffRole.AUDITOR)
 def export() -> Response:
-    saved_as = {"Content-Disposition": "attachment; filename=toolbooth-policy.yaml"}
-    return Response(export_policy(current_gateway()), mimetype="application/yaml", headers=saved_as)
+    return attachment(export_policy(current_gateway()), "application/yaml", "toolbooth-policy.yaml")

@@ -1,9 +1,7 @@
 """A role as a form, and back."""
 
-from collections.abc import Collection
 from typing import Any, Self
 
-from flask_wtf import FlaskForm
 from wtforms import (
     FieldList,
     FormField,
@@ -18,6 +16,7 @@ from wtforms import (
 from ..policy.document import Confirming, Role
 from ..policy.problems import Path, Problem
 from ..tools.methods import Method
+from .forms import PageForm, add_error, restriction, stripped, unix_lines
 from .rule_form import RuleForm, as_rows, from_rows, is_blank
 
 RULES = ("require", "auto_approve")
@@ -37,12 +36,7 @@ _LISTING = [
 ]
 
 
-def restriction(ticked: Collection[str], saved: list[Method] | None) -> list[str] | None:
-    """Every box ticked means no restriction, unless the policy spells them all out."""
-    return None if set(ticked) == set(Method) != set(saved or ()) else list(ticked)
-
-
-class RoleForm(FlaskForm):  # type: ignore[misc]
+class RoleForm(PageForm):
     base = HiddenField()
     name = StringField("Name", default="")
     description = TextAreaField("Description", default="")
@@ -66,10 +60,8 @@ class RoleForm(FlaskForm):  # type: ignore[misc]
             "denied_tools": "\n".join(role.denied_tools),
             "methods": list(Method) if role.methods is None else role.methods,
         }
-        return cls(
-            formdata=None,
-            data=data | {kind: [as_rows(rule) for rule in getattr(role, kind)] for kind in RULES},
-        )
+        rules = {kind: [as_rows(rule) for rule in getattr(role, kind)] for kind in RULES}
+        return cls(formdata=None, data=data | rules)
 
     def reach(self, saved: Role) -> dict[str, Any]:
         """The fields that say which tools the role has."""
@@ -78,16 +70,15 @@ class RoleForm(FlaskForm):  # type: ignore[misc]
         return fields if methods is None else fields | {"methods": methods}
 
     def entry(self, at: Path, saved: Role) -> dict[str, Any]:
+        rules = {
+            kind: [from_rows(rule.data, (*at, kind, index)) for index, rule in enumerate(self._rules(kind))]
+            for kind in RULES
+        }
         return self.reach(saved) | {
-            "description": (self.description.data or "").replace("\r\n", "\n"),
+            "description": unix_lines(self.description.data),
             "confirmation": self.confirmation.data,
-            "rate_limit": (self.rate_limit.data or "").strip() or None,
-            **{
-                kind: [
-                    from_rows(rule.data, (*at, kind, index)) for index, rule in enumerate(self._rules(kind))
-                ]
-                for kind in RULES
-            },
+            "rate_limit": stripped(self.rate_limit.data) or None,
+            **rules,
         }
 
     def _rules(self, kind: str) -> list[Any]:
@@ -97,8 +88,7 @@ class RoleForm(FlaskForm):  # type: ignore[misc]
         """If the problem is with one rule, it is put beside that."""
         match problem.path:
             case ("roles", _, str(kind), int(index), *_) if kind in RULES:
-                field = self._rules(kind)[index].tool
-                field.errors = [*field.errors, problem.message]
+                add_error(self._rules(kind)[index].tool, problem.message)
                 return True
         return False
 

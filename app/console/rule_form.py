@@ -14,6 +14,7 @@ from ..policy.snapshot import Snapshot
 from ..tools.definition import Schema
 from ..tools.schemas import facets, possible_types
 from .formats import as_json
+from .forms import stripped
 
 _TESTS = {
     "at_most": "is at most",
@@ -53,11 +54,11 @@ def as_rows(rule: ArgumentRule) -> dict[str, Any]:
 
 
 def is_blank(rule: dict[str, Any]) -> bool:
-    return not (rule["tool"] or "").strip() and not any(map(_filled, rule["tests"]))
+    return not stripped(rule["tool"]) and not any(map(_filled, rule["tests"]))
 
 
 def _filled(row: dict[str, Any]) -> bool:
-    return bool((row["argument"] or "").strip() or (row["value"] or "").strip())
+    return bool(stripped(row["argument"]) or stripped(row["value"]))
 
 
 def from_rows(rule: dict[str, Any], at: Path) -> dict[str, Any]:
@@ -76,21 +77,17 @@ def _tests(rows: list[dict[str, Any]]) -> dict[str, Any]:
     """Every row must hold, so an argument may be absent only if each of its tests says so."""
     tests: dict[str, dict[str, Any]] = {}
     for row in rows:
-        path, kind, typed = _text(row["argument"] or ""), row["test"], (row["value"] or "").strip()
+        path, kind, typed = _text(row["argument"] or ""), row["test"], stripped(row["value"])
         if not path:
             raise ToolboothError(f"Name the argument that {typed} is for.")
         if kind not in _TESTS or bool(typed) == (kind == "any"):
-            raise ToolboothError(
-                f"{path}: "
-                + ("“is anything” takes no value." if kind == "any" else "give a test and its value.")
-            )
+            advice = "“is anything” takes no value." if kind == "any" else "give a test and its value."
+            raise ToolboothError(f"{path}: {advice}")
         if kind in (test := tests.setdefault(path, {})):
             raise ToolboothError(f"{path} has the test “{_TESTS[kind]}” twice.")
         if kind != "any":
-            test |= {
-                kind: _read(path, kind, typed),
-                "optional": row["optional"] and test.get("optional", True),
-            }
+            test[kind] = _read(path, kind, typed)
+            test["optional"] = row["optional"] and test.get("optional", True)
     return {path: test or "any" for path, test in tests.items()}
 
 

@@ -4,20 +4,9 @@ import re
 import secrets
 import time
 
-from flask import (
-    Blueprint,
-    Response,
-    current_app,
-    flash,
-    redirect,
-    render_template,
-    request,
-    session,
-    url_for,
-)
+from flask import Blueprint, Response, current_app, flash, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user, login_user
-from flask_wtf import FlaskForm
 from itsdangerous import BadData, URLSafeSerializer
 from wtforms import PasswordField, StringField
 from wtforms.validators import EqualTo, InputRequired
@@ -28,7 +17,7 @@ from ..identity.staff import Staff, add_first_admin, check_setup_token
 from ..store.models.staff import SetupToken
 from .access import SignedIn, current_staff, own_account, public, viewer
 from .browser import is_https
-from .forms import errors_on
+from .forms import PageForm, errors_on, form_page
 
 blueprint = Blueprint("sign_in", __name__)
 
@@ -38,16 +27,16 @@ _SECONDS_FOR_CODE = 300
 _BROWSER_COOKIE = "toolbooth_browser"
 
 
-class SignInForm(FlaskForm):  # type: ignore[misc]
+class SignInForm(PageForm):
     name = StringField("Name", [InputRequired()], render_kw=NAME_INPUT)
     password = PasswordField("Password", [InputRequired()], render_kw={"autocomplete": "current-password"})
 
 
-class CodeForm(FlaskForm):  # type: ignore[misc]
+class CodeForm(PageForm):
     code = StringField("Six-digit code", [InputRequired()], render_kw=CODE_INPUT)
 
 
-class NewPasswordForm(FlaskForm):  # type: ignore[misc]
+class NewPasswordForm(PageForm):
     password = PasswordField(
         "New password",
         [InputRequired()],
@@ -76,12 +65,12 @@ def index() -> ResponseReturnValue:
             name, password = form.name.data or "", form.password.data or ""
             staff = sessions.check_password(gateway.store, gateway.log, name, password, visitor())
             if not staff.totp_secret:
-                return admit(staff, destination)
+                return let_in(staff, destination)
             session["halfway"] = [staff.name, sessions.password_mark(staff), time.time() + _SECONDS_FOR_CODE]
             return redirect(url_for(".code", next=destination))
     with gateway.store.read() as database:
         is_new = database.get(SetupToken, 1) is not None
-    return render_template("sign_in/index.html", form=form, is_new=is_new), 400 if form.errors else 200
+    return form_page("sign_in/index.html", form, is_new=is_new)
 
 
 @blueprint.route("/sign-in/code", methods=["GET", "POST"])
@@ -96,8 +85,8 @@ def code() -> ResponseReturnValue:
             staff = sessions.check_code(gateway.store, gateway.log, name, form.code.data or "", visitor())
             if sessions.password_mark(staff) != mark:
                 return redirect(url_for(".index", next=destination))
-            return admit(staff, destination)
-    return render_template("sign_in/code.html", form=form), 400 if form.errors else 200
+            return let_in(staff, destination)
+    return form_page("sign_in/code.html", form)
 
 
 @blueprint.post("/sign-out")
@@ -118,15 +107,12 @@ def setup(token: str) -> ResponseReturnValue:
         check_setup_token(gateway.store, database, token)
     if form.validate_on_submit():
         with errors_on(form):
-            return admit(
-                add_first_admin(
-                    gateway.store, gateway.log, token, form.name.data or "", form.password.data or ""
-                )
-            )
-    return render_template("sign_in/setup.html", form=form), 400 if form.errors else 200
+            name, password = form.name.data or "", form.password.data or ""
+            return let_in(add_first_admin(gateway.store, gateway.log, token, name, password))
+    return form_page("sign_in/setup.html", form)
 
 
-def admit(staff: Staff, destination: str | None = None) -> Response:
+def let_in(staff: Staff, destination: str | None = None) -> Response:
     gateway, arrival = current_gateway(), visitor()
     secret = sessions.start(gateway.store, gateway.log, staff, arrival)
     session.clear()  # Nothing that was planted before signing in, such as a CSRF token, is kept.
@@ -158,11 +144,5 @@ def _browser_signer() -> URLSafeSerializer:
 
 def _safe(destination: str | None) -> str:
     """Only a page of this console. Browsers read `//`, a backslash or a tab as a way to another host."""
-    home = f"{request.script_root}/"
-    if (
-        destination
-        and destination.startswith(home)
-        and not re.search(r"^//|[\\\x00-\x1f]|/\.\.", destination)
-    ):
-        return destination
-    return home
+    home, path = f"{request.script_root}/", destination or ""
+    return path if path.startswith(home) and not re.search(r"^//|[\\\x00-\x1f]|/\.\.", path) else home

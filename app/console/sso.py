@@ -11,7 +11,7 @@ from ..errors import ToolboothError
 from ..front import current_gateway, public_url
 from ..identity.sessions import sign_in_entry
 from .access import public
-from .sign_in import admit, visitor
+from .sign_in import let_in, visitor
 
 if TYPE_CHECKING:
     from ..identity.oidc import SingleSignOn
@@ -56,7 +56,7 @@ def callback() -> ResponseReturnValue:
     except ToolboothError as error:
         return _turn_away(error, destination)
     if member := enrol(gateway.store, gateway.log, person):
-        return admit(member, destination)
+        return let_in(member, destination)
     gateway.log.write(sign_in_entry(Outcome.REFUSED, "no_group", None, visitor(), subject=person.subject))
     flash(f"{person.name} is in no group that has a role here. Ask an admin.", "danger")
     return redirect(url_for("sign_in.index"))

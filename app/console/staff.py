@@ -2,7 +2,6 @@
 
 from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
-from flask_wtf import FlaskForm
 from wtforms import RadioField, SelectChoice, StringField
 from wtforms.validators import InputRequired
 
@@ -11,7 +10,7 @@ from ..identity import sessions, staff, totp
 from ..identity.staff import Staff, StaffRole
 from .access import current_staff
 from .account import credentials_of
-from .forms import errors_on
+from .forms import PageForm, errors_on, form_page
 from .sign_in import NewPasswordForm
 
 blueprint = Blueprint("staff", __name__, url_prefix="/staff")
@@ -23,7 +22,7 @@ _ROLES = [
 ]
 
 
-class RoleForm(FlaskForm):  # type: ignore[misc]
+class RoleForm(PageForm):
     role = RadioField("Role", [InputRequired("Choose a role.")], choices=_ROLES)
 
 
@@ -42,8 +41,7 @@ def index() -> ResponseReturnValue:
             added = staff.add_staff(gateway.store, gateway.log, name, role, form.password.data or "", author)
             flash(f"Added {added.name} as {role}.")
             return redirect(url_for(".index"))
-    page = render_template("staff/index.html", form=form, members=staff.all_staff(gateway.store))
-    return page, 400 if form.errors else 200
+    return form_page("staff/index.html", form, members=staff.all_staff(gateway.store))
 
 
 @blueprint.get("/<name>")
@@ -79,9 +77,8 @@ def set_password(name: str) -> ResponseReturnValue:
         return redirect(url_for("account.password"))
     if form.validate_on_submit():
         with errors_on(form):
-            staff.set_password(
-                gateway.store, gateway.log, name, form.password.data or "", current_staff().name
-            )
+            password = form.password.data or ""
+            staff.set_password(gateway.store, gateway.log, name, password, current_staff().name)
             return _done(member, "The password is changed, and their sessions have ended.")
     return _page(member, password_form=form), 400
 

@@ -6,14 +6,13 @@ from typing import Any
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_wtf import FlaskForm
 from sqlalchemy import func, select
 from wtforms import BooleanField, HiddenField, StringField, TextAreaField
 from wtforms.validators import DataRequired
 
 from ..audit.rows import clean
 from ..errors import ToolboothError
-from ..front import current_gateway
+from ..front import asked, current_gateway, with_cursor
 from ..gateway.changes.conflicts import Conflict
 from ..identity.staff import StaffRole
 from ..identity.users import digest_of, existing_user, find_user, set_credential
@@ -22,24 +21,25 @@ from ..policy.caller import User
 from ..policy.tool import Tool
 from ..store.models.access import UserRow
 from .access import allow, current_staff
-from .changes import problems_on, review, save
+from .changes import review, save
 from .drafts import new_draft
+from .forms import PageForm, errors_on, form_page, stripped
 
 blueprint = Blueprint("users", __name__)
 
 PAGE_SIZE = 50
 
 
-class NewUserForm(FlaskForm):  # type: ignore[misc]
+class NewUserForm(PageForm):
     name = StringField(
         "Name",
         [DataRequired("Give their name.")],
-        filters=[lambda text: (text or "").strip()],
+        filters=[stripped],
         description="Exactly as agents will send it, such as an id or an email address.",
     )
 
 
-class UserForm(FlaskForm):  # type: ignore[misc]
+class UserForm(PageForm):
     seen = HiddenField()  # Users have no revisions, so this is what shows a conflict.
     permissions = TextAreaField(
         "Permissions", description="One a line. * matches anything, as in shop.orders.*"
@@ -56,24 +56,21 @@ def index() -> ResponseReturnValue:
     store, form = current_gateway().store, NewUserForm()
     if form.validate_on_submit():
         name = form.name.data or ""
-        with problems_on(form, ("users", name)):
+        with errors_on(form, at=("users", name)):
             if find_user(store, name):
                 raise ToolboothError("There is a user of that name already.", field="name")
             save(new_draft(entries={f"users.{name}": {}}), f"Added {name}, with no permissions yet.")
             return redirect(url_for(".show", name=name))
-    wanted, after = (clean(request.args.get(field, "").strip()) for field in ("q", "after"))
+    wanted, after = (clean(asked(field)) for field in ("q", "after"))
     conditions = [UserRow.name.icontains(wanted, autoescape=True)] if wanted else []
     if request.args.get("kind") == "superusers":
         conditions.append(UserRow.superuser.is_(True))
     query = select(UserRow).where(*conditions, UserRow.name > after).order_by(UserRow.name)
     with store.read() as session:
-        users = session.scalars(query.limit(PAGE_SIZE + 1)).all()
+        found = session.scalars(query.limit(PAGE_SIZE + 1)).all()
         total = session.scalar(select(func.count()).select_from(UserRow).where(*conditions))
-    following = users[PAGE_SIZE - 1].name if len(users) > PAGE_SIZE else None
-    page = render_template(
-        "users/index.html", form=form, users=users[:PAGE_SIZE], total=total, after=following
-    )
-    return page, 400 if form.errors else 200
+    users, following = with_cursor(found, PAGE_SIZE, "name")
+    return form_page("users/index.html", form, users=users, total=total, after=following)
 
 
 @blueprint.get("/user")
@@ -91,7 +88,7 @@ def edit() -> ResponseReturnValue:
     if "save" not in request.form:
         return _page(user, form)
     form.validate()
-    with problems_on(form, ("users", user.name)):
+    with errors_on(form, at=("users", user.name)):
         entry = f"users.{user.name}"
         fields = {"permissions": form.permissions.data or "", "superuser": form.superuser.data}
         try:
@@ -139,7 +136,7 @@ def _page(user: User, form: UserForm | None = None, **shown: Any) -> str:
         formdata=None, seen=_digest(user), permissions="\n".join(user.permissions), superuser=user.superuser
     )
     needed = _by_permission(snapshot.tools)
-    names, wanted = sorted(needed), (form.find.data or "").strip().lower()
+    names, wanted = sorted(needed), stripped(form.find.data).lower()
     matched = {
         each: patterns.select(each, names) for each in patterns.parse_patterns(form.permissions.data or "")
     }

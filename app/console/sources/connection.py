@@ -49,11 +49,8 @@ class ConnectionForm(CredentialsForm):
         }
 
     def changes(self) -> Entry:
-        own = (
-            {"trust_hints": self.trust_hints.data}
-            if self.kind == "mcp"
-            else {"base_url": self.text("base_url")}
-        )
+        is_mcp = self.kind == "mcp"
+        own = {"trust_hints": self.trust_hints.data} if is_mcp else {"base_url": self.text("base_url")}
         location = self.text("location") or self.upload.data
         return {"kind": self.kind, LOCATIONS[self.kind]: location, **own, **super().changes()}
 
@@ -124,7 +121,6 @@ def connect(name: str) -> ResponseReturnValue:
             f"Source {name} runs code or reads files here, so only a policy file can say where it is."
         )
     form = ConnectionForm(live.snapshot, name, kind)
-    return form.respond(url_for(".show", name=name)) or (
-        tab("sources/connect.html", live, name, form=form),
-        form.status,
-    )
+    if response := form.respond(url_for(".show", name=name)):
+        return response
+    return tab("sources/connect.html", live, name, form=form), form.status

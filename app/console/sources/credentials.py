@@ -5,6 +5,7 @@ from typing import Any
 from wtforms import FieldList, Form, FormField, RadioField, SelectChoice, StringField
 
 from ..entry_form import Entry, EntryForm
+from ..forms import stripped
 from .secret_field import SecretField
 
 _NAMED = ("headers", "query")
@@ -17,7 +18,7 @@ _WAYS = {
 
 
 class Pair(Form):
-    key = StringField("Name", filters=[lambda text: (text or "").strip()])
+    key = StringField("Name", filters=[stripped])
     secret = SecretField("Value")
 
 
@@ -78,15 +79,14 @@ class CredentialsForm(EntryForm):
     def changes(self) -> Entry:
         changes: Entry = dict.fromkeys(_WAYS)
         for group in _NAMED:
-            rows = (row for row in self[group] if row.key.data)
+            rows = [row for row in self[group] if row.key.data]
             changes[group] = {
-                row.key.data: (row.secret.data or "").strip() or row.secret.stored for row in rows
+                row.key.data: stripped(row.secret.data) or row.secret.stored for row in rows
             } or None
         if (way := self.way.data) in _WAYS:
             plain, secret = _WAYS[way]
-            given = {name: self.text(name) for name in plain} | {
-                secret: self[secret].data or self[secret].stored
-            }
+            given = {name: self.text(name) for name in plain}
+            given[secret] = self[secret].data or self[secret].stored
             changes[way] = {name: value for name, value in given.items() if value}
         return changes
 
@@ -108,7 +108,7 @@ class CredentialsForm(EntryForm):
                 faults += ["A value has no name."] if any(secret.raw_data) else []
             elif (spelling := key.lower() if group == "headers" else key) in seen:
                 faults.append(f"{key} is given twice.")
-            elif not (secret.data or "").strip() and secret.stored is None:
+            elif not stripped(secret.data) and secret.stored is None:
                 faults.append(f"{key} needs a value.")
             else:
                 seen.add(spelling)

@@ -21,9 +21,9 @@ from ...policy.tool import Tool
 from ...store.discoveries import read_upload
 from ...wording import plural
 from ..access import allow, current_staff
+from ..browser import attachment
 from ..changes import save
-from ..drafts import new_draft
-from ..entry_form import posted_base
+from ..drafts import edit_of, new_draft, posted_base
 from .lookup import blueprint, refused, review_or_return, source_named, tab
 
 
@@ -79,9 +79,7 @@ def _modules(live: Live, name: str) -> dict[str, int | None]:
 def _draft(snapshot: Snapshot, name: str, **fields: Any) -> Draft:
     """A button sets one field to what it says, so nobody's change can be undone by it unseen."""
     source_named(snapshot, name)
-    draft = new_draft(snapshot.revision)
-    draft.update(snapshot, f"sources.{name}", **fields)
-    return draft
+    return edit_of(snapshot, f"sources.{name}", **fields)
 
 
 @blueprint.post("/<name>/pause")
@@ -89,11 +87,9 @@ def pause(name: str) -> ResponseReturnValue:
     paused, here = "resume" not in request.form, url_for(".show", name=name)
     draft = _draft(current_gateway().snapshot(), name, paused=paused)
     draft.comment = f"{'Pause' if paused else 'Resume'} {name}"
+    news = f"No agent can call {name} until you resume it." if paused else f"Agents can call {name} again."
     try:
-        save(
-            draft,
-            f"No agent can call {name} until you resume it." if paused else f"Agents can call {name} again.",
-        )
+        save(draft, news)
     except ToolboothError as error:
         return refused(error, here)
     return redirect(here)
@@ -109,9 +105,9 @@ def trust(name: str) -> ResponseReturnValue:
 def switch_module(name: str) -> ResponseReturnValue:
     snapshot, module = current_gateway().snapshot(), request.form.get("module", "")
     off = getattr(source_named(snapshot, name), "disabled_modules", [])
-    off = [each for each in off if each.lower() != module.lower()] + (
-        [] if "on" in request.form else [module]
-    )
+    off = [each for each in off if each.lower() != module.lower()]
+    if "on" not in request.form:
+        off.append(module)
     return review_or_return(_draft(snapshot, name, disabled_modules=off), url_for(".show", name=name))
 
 
@@ -152,5 +148,4 @@ def download(name: str) -> Response:
     content = read_upload(gateway.store, location)
     start = content[:1000].lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n")
     suffix = "zip" if start.startswith(b"PK") else "json" if start.startswith(b"{") else "yaml"
-    saved_as = {"Content-Disposition": f"attachment; filename={name}.{suffix}"}
-    return Response(content, mimetype="application/octet-stream", headers=saved_as)
+    return attachment(content, "application/octet-stream", f"{name}.{suffix}")

@@ -19,6 +19,7 @@ from ...gateway.live import Live
 from ...policy.patterns import first_match, parse_patterns
 from ...tools.methods import Method
 from ..entry_form import Entry, EntryForm
+from ..forms import restriction
 from .lookup import blueprint, is_file_only, source_named, tab
 
 _HEADERS = ("user_header", "account_header", "user_credential_header")
@@ -67,9 +68,8 @@ class SettingsForm(EntryForm):
     def suggest(self) -> None:
         """Offers, ticked, the likely fields that no pattern in the form covers."""
         patterns = parse_patterns(self.personal_fields.data or "", with_spaces=True)
-        self.likely.data = [name for name in self.found.personal if not first_match(patterns, name)][
-            :_MOST_SUGGESTED
-        ]
+        uncovered = [name for name in self.found.personal if not first_match(patterns, name)]
+        self.likely.data = uncovered[:_MOST_SUGGESTED]
         self.likely.choices = [SelectChoice(name) for name in self.likely.data]
 
     def shown(self, entry: Entry) -> dict[str, Any]:
@@ -83,15 +83,13 @@ class SettingsForm(EntryForm):
         }
 
     def changes(self) -> Entry:
-        methods = self.methods.data or []
         suggested = (self.likely.data or []) if "suggested" in request.form else []
+        personal = [self.personal_fields.data or "", *suggested]
         texts = ["page_limit", "timeout", *(_HEADERS if self.sets_headers else ())]
         return {name: self.text(name) for name in texts} | {
-            "methods": None if set(methods) == set(Method) else methods,
+            "methods": restriction(self.methods.data or []),
             "rights": self.rights.data,
-            "personal_fields": parse_patterns(
-                [self.personal_fields.data or "", *suggested], with_spaces=True
-            ),
+            "personal_fields": parse_patterns(personal, with_spaces=True),
             "categories": self._categories(),
         }
 

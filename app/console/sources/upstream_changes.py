@@ -14,8 +14,7 @@ from ...front import current_gateway
 from ...identity.staff import StaffRole
 from ...tools.definition import Definition
 from ..access import allow
-from ..drafts import new_draft
-from ..entry_form import posted_base
+from ..drafts import new_draft, posted_base
 from ..formats import as_json
 from ..pages import page_of
 from .lookup import blueprint, review_or_return, source_named, tab
@@ -62,9 +61,8 @@ def differences(old: Definition | None, new: Definition) -> list[Row]:
     if old is None:
         said = _said(new)
         after = {key: said[key] for key in _OF_NEW if said[key]}
-        return list(
-            _compare((), {key: {} if isinstance(after[key], dict) else _ABSENT for key in after}, after)
-        )
+        blank: dict[str, Any] = {key: {} if isinstance(after[key], dict) else _ABSENT for key in after}
+        return list(_compare((), blank, after))
     unseen = (
         "A part that models are not shown: inline tags, spaces around the description, or its cut-off end"
     )

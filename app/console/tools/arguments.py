@@ -14,7 +14,7 @@ from ...tools.definition import Arguments
 from ...tools.names import words
 from ...tools.schemas import shorten
 from ...tools.sensitive import is_secret_name
-from ..forms import errors_on
+from ..forms import add_error, errors_on, stripped, unix_lines
 from .parameters import Parameter
 
 REST = "more"
@@ -56,9 +56,8 @@ def _field(parameter: Parameter) -> Field:
     name, kinds = parameter.name, parameter.types - {"null"}
     if choices := _choices(parameter):
         spelled = {jsontext.dumps(each).decode(): each for each in choices}
-        all_text = all(
-            isinstance(each, str | None) for each in choices
-        )  # Otherwise "1" must not look like 1.
+        # Among other types, "1" must not look like 1.
+        all_text = all(isinstance(each, str | None) for each in choices)
         options = [SelectChoice(key, text_of(each) if all_text else key) for key, each in spelled.items()]
         return SelectField(name, choices=[SelectChoice("", "Not sent"), *options], default="")
     if kinds & {"object", "array"}:
@@ -84,11 +83,11 @@ def arguments_from(form: Form, parameters: list[Parameter]) -> Arguments:
     arguments: Arguments = {}
     for parameter in parameters:
         name = field_name(parameter.name)
-        text = (form[name].data or "").replace("\r\n", "\n")
+        text = unix_lines(form[name].data)
         if text if _is_text(parameter) else text.strip():
             with errors_on(form, name):
                 arguments[parameter.name] = _value(parameter, text)
-    if (form[REST].data or "").strip():
+    if stripped(form[REST].data):
         with errors_on(form, REST):
             more = parse_arguments(form[REST].data)
             if twice := more.keys() & arguments.keys():
@@ -118,4 +117,4 @@ def place_faults(form: Form, message: str) -> None:
         name = field_name(fault["name"])
         field = form[name if name in form else REST]
         subject = fault["name"] + fault["inner"] if fault["inner"] or name not in form else "This"
-        field.errors = [*field.errors, f"{subject} {fault['wanted']}."]
+        add_error(field, f"{subject} {fault['wanted']}.")

@@ -1,7 +1,5 @@
 """The list of tools, and switching many on or off at once."""
 
-from typing import Any
-
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -11,9 +9,9 @@ from ...identity.staff import StaffRole
 from ...policy.snapshot import Snapshot
 from ...policy.tool import Tool
 from ..access import allow
+from ..browser import filters_given
 from ..changes import review
-from ..drafts import new_draft
-from ..entry_form import posted_base
+from ..drafts import new_draft, posted_base
 from ..pages import page_of
 from . import filters
 from .lookup import blueprint
@@ -25,17 +23,11 @@ def index() -> str:
     return _page(current_gateway().snapshot())
 
 
-def _given() -> dict[str, Any]:
-    return {name: value for name in filters.NAMES if (value := request.args.get(name, "").strip())}
-
-
 def _page(snapshot: Snapshot, problem: str = "") -> str:
-    given = _given()
+    given = filters_given(filters.NAMES)
     tools = filters.matching(snapshot, given)
     source = snapshot.discoveries.get(given.get("source", ""))
-    resources = (
-        {each.resource for each in source.definitions} if source else {t.resource for t in snapshot.tools}
-    )
+    resources = {each.resource for each in (source.definitions if source else snapshot.tools)}
     return render_template(
         "tools/index.html",
         snapshot=snapshot,
@@ -62,8 +54,10 @@ def switch() -> ResponseReturnValue:
     snapshot, on = current_gateway().snapshot(), "enable" in request.form
     which = request.form.get("enable" if on else "disable")
     selected = filter(None, map(snapshot.tools.get, request.form.getlist("tool") if which else ()))
-    chosen = filters.matching(snapshot, _given()) if which == "matching" else list(selected)
-    back = url_for(".index", **_given(), page=request.args.get("page"))
+    chosen = (
+        filters.matching(snapshot, filters_given(filters.NAMES)) if which == "matching" else list(selected)
+    )
+    back = url_for(".index", **filters_given(filters.NAMES), page=request.args.get("page"))
     if which == "this" and chosen:
         back = url_for(".show", name=chosen[0].name)
     draft = new_draft(posted_base(snapshot))

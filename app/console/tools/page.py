@@ -18,7 +18,9 @@ from .lookup import blueprint, tool_named
 from .parameters import parameters_of
 
 
-class Reach(NamedTuple):
+class Verdicts(NamedTuple):
+    """For one role, and for each of its agents."""
+
     role: str
     decision: Decision
     agents: dict[str, Decision]
@@ -39,10 +41,10 @@ def show(name: str) -> str:
     )
 
 
-def _reaches(gateway: Gateway, snapshot: Snapshot, tool: Tool) -> list[Reach]:
+def _reaches(gateway: Gateway, snapshot: Snapshot, tool: Tool) -> list[Verdicts]:
     """An agent is judged with its newest working key, as the explanation is that its name links to."""
     reaches = {
-        role: Reach(role, decide(snapshot, Caller(role), tool, ROLE_CHECKS), {})
+        role: Verdicts(role, decide(snapshot, Caller(role), tool, ROLE_CHECKS), {})
         for role in sorted(snapshot.policy.roles)
     }
     newest = {key.agent: key for key in reversed(keys_of(gateway.store)) if not fault_of(key)}

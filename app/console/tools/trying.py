@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flask import render_template, request
+from flask import request
 from flask.typing import ResponseReturnValue
-from flask_wtf import FlaskForm
 from wtforms import SelectChoice, SelectField, StringField
 
 from ... import jsontext
@@ -27,14 +26,16 @@ from ...store.models.confirmations import ConfirmationRow
 from ...tools.definition import Arguments
 from ...tools.sensitive import mask_secrets
 from ..access import current_staff
+from ..forms import PageForm, form_page, stripped
 from .arguments import arguments_from, field_name, fields_for, place_faults
 from .lookup import blueprint, tool_named
 from .parameters import parameters_of
 
+_CLAIMED = ("agent", "key", "user", "account")
 _LONGEST_IN_LINK = 1500
 
 
-class CallerForm(FlaskForm):  # type: ignore[misc]
+class CallerForm(PageForm):
     agent = SelectField("Agent", default="", validate_choice=False)
     key = SelectField("Key", default="", validate_choice=False)
     user = StringField("User", description="Whom the agent acts for.")
@@ -54,20 +55,11 @@ class CallerForm(FlaskForm):  # type: ignore[misc]
         ]
 
     def claim(self) -> Claim:
-        given = {
-            name: (self[name].data or "").strip() or None for name in ("agent", "key", "user", "account")
-        }
+        given: dict[str, Any] = {name: stripped(self[name].data) or None for name in _CLAIMED}
         for name, text in given.items():
             if text and not text.isprintable():
                 raise ToolboothError(f"The {name} must be plain text on one line.")
-        return Claim(
-            "console",
-            staff=current_staff().name,
-            agent=given["agent"],
-            key=given["key"],
-            user=given["user"],
-            account=given["account"],
-        )
+        return Claim("console", staff=current_staff().name, **given)
 
 
 @dataclass
@@ -97,10 +89,7 @@ def attempt(name: str) -> ResponseReturnValue:
     if trial and trial.error and trial.error.code == "invalid_arguments":
         place_faults(form, trial.error.message)
     fields = [(each, form[field_name(each.name)]) for each in parameters]
-    page = render_template(
-        "tools/try.html", snapshot=snapshot, tool=tool, form=form, fields=fields, trial=trial
-    )
-    return page, 400 if form.errors else 200
+    return form_page("tools/try.html", form, snapshot=snapshot, tool=tool, fields=fields, trial=trial)
 
 
 def _try(gateway: Gateway, form: CallerForm, tool: Tool, arguments: Arguments) -> Trial:

@@ -19,8 +19,8 @@ from ..identity.staff import StaffRole
 from ..identity.tokens import digest_of
 from ..identity.users import existing_user
 from ..policy.decision import granted
-from ..policy.problems import suggestion
 from ..policy.snapshot import Snapshot
+from ..wording import existing
 from .access import allow, current_staff
 from .changes import problems_on, review, save
 from .drafts import new_draft
@@ -196,8 +196,7 @@ def _key_options(form: KeyForm) -> KeyOptions:
 
 def _snapshot_with(name: str) -> Snapshot:
     snapshot = current_gateway().snapshot()
-    if name not in (agents := snapshot.policy.agents):
-        raise ToolboothError(f"There is no such agent.{suggestion(name[:100], agents)}", "not_found")
+    existing("agent", name, snapshot.policy.agents)
     return snapshot
 
 

@@ -9,7 +9,8 @@ from ..identity.staff import StaffRole
 from ..policy.advice import anatomy, tightened, unused
 from ..policy.decision import granted
 from ..policy.document import Role
-from ..policy.problems import InvalidPolicy, suggestion, validated
+from ..policy.problems import InvalidPolicy, validated
+from ..wording import existing
 from . import role_preview
 from .access import allow
 from .changes import WINDOWS, chosen_days, problems_on, review, review_rebased
@@ -80,10 +81,7 @@ def preview() -> str:
 
 
 def _saved(name: str) -> Role:
-    roles = current_gateway().snapshot().policy.roles
-    if name not in roles:
-        raise ToolboothError(f"There is no role {name}.{suggestion(name[:100], roles)}", "not_found")
-    return roles[name]
+    return existing("role", name, current_gateway().snapshot().policy.roles)
 
 
 def _previewed(form: RoleForm, name: str | None) -> dict[str, object]:
@@ -95,14 +93,14 @@ def _editor(form: RoleForm, name: str | None) -> str:
     return render_template("roles/edit.html", snapshot=current_gateway().snapshot(), **_previewed(form, name))
 
 
-def _submitted(existing: str | None) -> ResponseReturnValue:
+def _submitted(saved_as: str | None) -> ResponseReturnValue:
     form, roles = RoleForm(), current_gateway().snapshot().policy.roles
     if button := request.form.get("resize"):
-        return _editor(form.resized(button), existing)
+        return _editor(form.resized(button), saved_as)
     if "refresh" in request.form:
-        return _editor(form, existing)
-    name = existing or (form.name.data or "").strip()
-    if not existing and (not name or name in roles):
+        return _editor(form, saved_as)
+    name = saved_as or (form.name.data or "").strip()
+    if not saved_as and (not name or name in roles):
         form.name.errors = [f"There is a role {name} already." if name else "Give the role a name."]
         return _editor(form, None), 400
     with problems_on(form, ("roles", name)):
@@ -113,7 +111,7 @@ def _submitted(existing: str | None) -> ResponseReturnValue:
             return review_rebased(draft, back, url_for(".resume"))
         except InvalidPolicy as error:
             raise InvalidPolicy([each for each in error.problems if not form.place_on_rule(each)]) from None
-    return _editor(form, existing), 400
+    return _editor(form, saved_as), 400
 
 
 @blueprint.post("/<name>/remove")

@@ -15,7 +15,7 @@ from ..store.models.staff import StaffSession
 from ..store.store import Store
 from . import throttle, totp
 from .passwords import password_matches
-from .staff import Staff, change_entry, find, plain_name
+from .staff import Staff, find, log_change, plain_name
 from .tokens import digest_of
 
 IDLE_LIFE = timedelta(hours=2)
@@ -109,11 +109,9 @@ def start(store: Store, log: Log, staff: Staff, visitor: Visitor) -> str:
 def resume(store: Store, secret: str, *, active: bool) -> Staff | None:
     """Whose session this is. A page that refreshes itself is not `active`, and keeps nobody signed in."""
     this = StaffSession.digest == digest_of(secret)
+    holder = select(Staff, StaffSession.seen_at).join(StaffSession).where(this, _is_live())
     with store.read() as session:
-        found = session.execute(
-            select(Staff, StaffSession.seen_at).join(StaffSession).where(this, _is_live())
-        )
-        staff, seen_at = found.first() or (None, now())
+        staff, seen_at = session.execute(holder).first() or (None, now())
     if active and now() - seen_at > _SEEN_PRECISION:
         with store.write() as session:
             session.execute(update(StaffSession).where(this).values(seen_at=now()))
@@ -138,7 +136,7 @@ def end(store: Store, log: Log, name: str, digest: str, author: str) -> None:
             if each.digest == digest:
                 session.delete(each)
                 message = f"Ended the session of {name} at {each.address}."
-                log.append(session, change_entry("session_ended", message, name, author))
+                log_change(session, log, "session_ended", message, name, author)
 
 
 def _is_live() -> ColumnElement[bool]:

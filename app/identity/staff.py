@@ -49,9 +49,11 @@ def named(session: Session, name: str) -> Staff:
     raise ToolboothError(f"No member of staff is called {name!r}.", "not_found")
 
 
-def change_entry(reason: str, message: str, name: str, author: str) -> Entry:
+def log_change(session: Session, log: Log, reason: str, message: str, name: str, author: str) -> None:
     detail = {"message": message, "member": name}
-    return Entry(kind=Kind.CHANGE, outcome=Outcome.OK, reason=reason, staff=author, detail=detail)
+    log.append(
+        session, Entry(kind=Kind.CHANGE, outcome=Outcome.OK, reason=reason, staff=author, detail=detail)
+    )
 
 
 def add_staff(store: Store, log: Log, name: str, role: StaffRole, password: str, author: str) -> Staff:
@@ -76,9 +78,7 @@ def insert(session: Session, log: Log, staff: Staff, author: str) -> Staff:
     staff.created_at = now()
     session.add(staff)
     _close_setup(session, staff)
-    log.append(
-        session, change_entry("staff_added", f"Added {staff.name} as {staff.role}.", staff.name, author)
-    )
+    log_change(session, log, "staff_added", f"Added {staff.name} as {staff.role}.", staff.name, author)
     return staff
 
 
@@ -98,7 +98,7 @@ def assign_role(session: Session, log: Log, staff: Staff, role: StaffRole, autho
         staff.role = role
         _end_sessions(session, staff)
         _close_setup(session, staff)
-        log.append(session, change_entry("staff_role_changed", message, staff.name, author))
+        log_change(session, log, "staff_role_changed", message, staff.name, author)
 
 
 def set_password(store: Store, log: Log, name: str, password: str, author: str) -> Staff:
@@ -111,7 +111,7 @@ def set_password(store: Store, log: Log, name: str, password: str, author: str) 
         _end_sessions(session, staff)
         throttle.forgive(session, staff.name)
         message = f"Changed the password of {staff.name}."
-        log.append(session, change_entry("password_changed", message, staff.name, author))
+        log_change(session, log, "password_changed", message, staff.name, author)
     return staff
 
 
@@ -124,7 +124,7 @@ def remove_staff(store: Store, log: Log, name: str, author: str) -> None:
 
 def discard(session: Session, log: Log, staff: Staff, author: str) -> None:
     session.delete(staff)  # The database takes their sessions and tokens along.
-    log.append(session, change_entry("staff_removed", f"Removed {staff.name}.", staff.name, author))
+    log_change(session, log, "staff_removed", f"Removed {staff.name}.", staff.name, author)
 
 
 def _end_sessions(session: Session, staff: Staff) -> None:
@@ -177,9 +177,7 @@ def create_token(store: Store, log: Log, name: str, author: str, life: timedelta
     with store.write() as session:
         name, at = named(session, name).name, now()
         session.add(StaffToken(prefix=prefix, digest=digest, staff=name, created_at=at, expires_at=at + life))
-        log.append(
-            session, change_entry("token_created", f"Made the token {prefix} for {name}.", name, author)
-        )
+        log_change(session, log, "token_created", f"Made the token {prefix} for {name}.", name, author)
     return secret
 
 
@@ -206,5 +204,5 @@ def revoke_token(store: Store, log: Log, secret_or_prefix: str, author: str) -> 
         if token := session.scalar(select(StaffToken).where(meant)):
             session.delete(token)
             message = f"Revoked the token {token.prefix} of {token.staff}."
-            log.append(session, change_entry("token_revoked", message, token.staff, author))
+            log_change(session, log, "token_revoked", message, token.staff, author)
     return token is not None

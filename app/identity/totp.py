@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from ..audit.log import Log
 from ..errors import ToolboothError
 from ..store.store import Store
-from .staff import change_entry, find, named
+from .staff import find, log_change, named
 
 STEP = 30
 
@@ -30,9 +30,7 @@ def enable(store: Store, log: Log, name: str, secret: bytes, code: str) -> None:
     with store.write() as session:
         staff = named(session, name)
         staff.totp_secret, staff.totp_step = store.vault.seal(secret), step
-        log.append(
-            session, change_entry("totp_enabled", f"Turned on two-step sign-in for {name}.", name, name)
-        )
+        log_change(session, log, "totp_enabled", f"Turned on two-step sign-in for {name}.", name, name)
 
 
 def disable(store: Store, log: Log, name: str, author: str) -> None:
@@ -41,7 +39,7 @@ def disable(store: Store, log: Log, name: str, author: str) -> None:
         if staff.totp_secret:
             staff.totp_secret = None
             message = f"Turned off two-step sign-in for {staff.name}."
-            log.append(session, change_entry("totp_disabled", message, staff.name, author))
+            log_change(session, log, "totp_disabled", message, staff.name, author)
 
 
 def spend(store: Store, name: str, code: str) -> bool:

@@ -11,9 +11,9 @@ from ...errors import ToolboothError
 from ...gateway.confirmations.preview import text_of
 from ...policy.explain import parse_arguments
 from ...tools.definition import Arguments
-from ...tools.names import words
 from ...tools.schemas import shorten
 from ...tools.sensitive import is_secret_name
+from ...tools.words import words
 from ..forms import add_error, errors_on, stripped, unix_lines
 from .parameters import Parameter
 

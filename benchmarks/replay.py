@@ -13,7 +13,7 @@ _RULE = {"tool": "*", "arguments": {"id": {"at_most": 400}}}
 
 if __name__ == "__main__":
     with closing(Gateway(Settings.from_environment())) as gateway:
-        snapshot, draft = gateway.snapshot(), Draft(author="cli:benchmark", via=Via.FILE)
+        snapshot, draft = gateway.snapshot(), Draft(author="cli:benchmark", via=Via.API)
         for role in snapshot.policy.roles:
             draft.update(snapshot, f"roles.{role}", require=[_RULE])
         proposal, started = prepare(gateway, draft), time.perf_counter()

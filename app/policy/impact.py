@@ -1,6 +1,7 @@
 """Who gains and who loses which tools between two snapshots."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..tools.methods import Method
 from .caller import Caller
@@ -17,11 +18,11 @@ class Shift:
     gained: list[Tool]
     lost: list[Tool]
 
-    @property
+    @cached_property
     def gained_writes(self) -> list[Tool]:
         return [tool for tool in self.gained if not tool.method.is_read]
 
-    @property
+    @cached_property
     def gained_reads(self) -> list[Tool]:
         return [tool for tool in self.gained if tool.method.is_read]
 

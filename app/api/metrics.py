@@ -47,7 +47,7 @@ class _Collector:
         yield _durations(totals.whole.durations)
         # Labels come from the policy, so no caller can add a series by making up a name.
         yield from _calls_by("agent", snapshot.policy.agents, totals.agents)
-        yield from _calls_by("source", snapshot.policy.sources, _by_source(totals.tools))
+        yield from _calls_by("source", snapshot.policy.sources, totals.tools.by_source())
         yield _gauge("confirmations", "Confirmations that are still open.", "state", self._confirmations())
         failing = {name: bool(job and job.error) for name, job in last_readings(self.gateway).items()}
         yield _gauge("source_refresh_failing", "1 if the last refresh failed.", "source", failing)
@@ -58,15 +58,6 @@ class _Collector:
         with self.gateway.store.read() as session:
             counts = dict(session.execute(query).all())
         return {state: counts.get(state, 0) for state in _OPEN_STATES}
-
-
-def _by_source(tools: ByName) -> ByName:
-    sources = ByName()
-    sources.add(
-        (name.partition(".")[0], calls, tools.refused[name], tools.errors[name])
-        for name, calls in tools.calls.items()
-    )
-    return sources
 
 
 def _calls_by(label: str, names: Iterable[str], counts: ByName) -> Iterator[Metric]:

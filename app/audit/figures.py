@@ -46,6 +46,15 @@ class ByName:
             if errors:
                 self.errors[name] += errors
 
+    def by_source(self) -> "ByName":
+        """Of counts by tool."""
+        sources = ByName()
+        sources.add(
+            (name.partition(".")[0], calls, self.refused[name], self.errors[name])
+            for name, calls in self.calls.items()
+        )
+        return sources
+
 
 class Figures:
     """The last `count` hours or days, of which the newest is still going on."""

@@ -16,8 +16,8 @@ from ..policy.snapshot import Snapshot
 from ..tools.methods import Method
 from .access import allow
 from .browser import attachment
-from .changes import review_rebased, save
-from .drafts import base_of, new_draft
+from .changes.drafts import base_of, new_draft
+from .changes.review import review_rebased, save
 from .forms import PageForm, errors_on, restriction, stripped
 
 blueprint = Blueprint("restrictions", __name__, url_prefix="/restrictions")

@@ -21,8 +21,8 @@ from ..policy.caller import User
 from ..policy.tool import Tool
 from ..store.models.access import UserRow
 from .access import allow, current_staff
-from .changes import review, save
-from .drafts import new_draft
+from .changes.drafts import new_draft
+from .changes.review import review, save
 from .forms import PageForm, errors_on, form_page, stripped
 
 blueprint = Blueprint("users", __name__)

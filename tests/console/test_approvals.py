@@ -150,7 +150,7 @@ def test_an_unknown_outcome_is_set_apart_until_it_is_settled(shop, approver, ups
 
 
 def test_history_is_filtered_and_paged(shop, approver, monkeypatch):
-    monkeypatch.setattr("toolbooth.console.approvals.PAGE_SIZE", 2)
+    monkeypatch.setattr("toolbooth.console.approvals.pages.PAGE_SIZE", 2)
     held = [shop.bot.hold(UPDATE, id=17, credit=credit) for credit in range(4)]
     for each, action in zip(held, ("approve", "reject", "reject"), strict=False):
         approver.submit(at(each, action))

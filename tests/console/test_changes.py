@@ -6,8 +6,8 @@ from tests.support.console import text_of
 from tests.support.reviews import save_review, sealed_draft
 from tests.support.shop import description, operation
 from toolbooth.cli.report import full_report
-from toolbooth.console.changes import review
-from toolbooth.console.drafts import new_draft
+from toolbooth.console.changes.drafts import new_draft
+from toolbooth.console.changes.review import review
 from toolbooth.gateway.changes.draft import Draft, Via
 from toolbooth.gateway.changes.proposal import prepare
 
@@ -175,7 +175,7 @@ def test_a_dry_run_and_the_api_say_what_is_loosened(shop, staff_api):
 
 
 def test_a_long_log_is_replayed_on_request(shop, admin, reviewed, monkeypatch):
-    monkeypatch.setattr("toolbooth.console.changes._QUICK_REPLAY", 0)
+    monkeypatch.setattr("toolbooth.console.changes.review._QUICK_REPLAY", 0)
     shop.bot.call("shop.orders.list")
     page = reviewed({"methods": ["get"]})
     assert "Replay the last 30 days" in text_of(page)

@@ -6,7 +6,7 @@ from tests.support.console import text_of
 from tests.support.reviews import fields_of, save_review, sealed_draft, send_form
 from tests.support.shop import READS
 from toolbooth import jsontext
-from toolbooth.console.rule_form import as_rows, from_rows
+from toolbooth.console.roles.rule_form import as_rows, from_rows
 from toolbooth.policy.document import ArgumentRule
 
 EDITOR = "/roles/support"

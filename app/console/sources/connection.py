@@ -16,7 +16,7 @@ from ...policy.problems import InvalidPolicy, validated
 from ...policy.snapshot import Snapshot
 from ...policy.sources import UPLOAD
 from ...store.discoveries import save_upload
-from ..entry_form import Entry
+from ..changes.entry_form import Entry
 from .credentials import CredentialsForm
 from .lookup import blueprint, is_file_only, source_named, tab
 

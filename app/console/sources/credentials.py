@@ -4,7 +4,7 @@ from typing import Any
 
 from wtforms import FieldList, Form, FormField, RadioField, SelectChoice, StringField
 
-from ..entry_form import Entry, EntryForm
+from ..changes.entry_form import Entry, EntryForm
 from ..forms import stripped
 from .secret_field import SecretField
 

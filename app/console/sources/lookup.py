@@ -12,7 +12,7 @@ from ...policy.snapshot import Snapshot
 from ...policy.sources import SourceConfig
 from ...tools.schemas import shorten
 from ...wording import existing
-from ..changes import review
+from ..changes.review import review
 
 blueprint = Blueprint("sources", __name__, url_prefix="/sources")
 

@@ -22,8 +22,8 @@ from ...store.discoveries import read_upload
 from ...wording import plural
 from ..access import allow, current_staff
 from ..browser import attachment
-from ..changes import save
-from ..drafts import edit_of, new_draft, posted_base
+from ..changes.drafts import edit_of, new_draft, posted_base
+from ..changes.review import save
 from .lookup import blueprint, refused, review_or_return, source_named, tab
 
 

@@ -18,7 +18,7 @@ from ...front import current_gateway
 from ...gateway.live import Live
 from ...policy.patterns import first_match, parse_patterns
 from ...tools.methods import Method
-from ..entry_form import Entry, EntryForm
+from ..changes.entry_form import Entry, EntryForm
 from ..forms import restriction
 from .lookup import blueprint, is_file_only, source_named, tab
 

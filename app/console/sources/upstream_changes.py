@@ -14,9 +14,9 @@ from ...front import current_gateway
 from ...identity.staff import StaffRole
 from ...tools.definition import Definition
 from ..access import allow
-from ..drafts import new_draft, posted_base
+from ..changes.drafts import new_draft, posted_base
 from ..formats import as_json
-from ..pages import page_of
+from ..paging import page_of
 from .lookup import blueprint, review_or_return, source_named, tab
 
 PAGE_SIZE = 20

@@ -11,7 +11,7 @@ from ...front import current_gateway
 from ...policy.snapshot import Snapshot
 from ...policy.tool import Tool
 from ...tools.methods import Method
-from ..entry_form import Entry, EntryForm
+from ..changes.entry_form import Entry, EntryForm
 from .lookup import blueprint, tool_named
 from .parameters import parameters_of
 

@@ -10,9 +10,9 @@ from ...policy.snapshot import Snapshot
 from ...policy.tool import Tool
 from ..access import allow
 from ..browser import filters_given
-from ..changes import review
-from ..drafts import new_draft, posted_base
-from ..pages import page_of
+from ..changes.drafts import new_draft, posted_base
+from ..changes.review import review
+from ..paging import page_of
 from . import filters
 from .lookup import blueprint
 

@@ -8,18 +8,18 @@ import msgspec
 from flask import request
 from wtforms import Form
 
-from .. import jsontext
-from ..errors import ToolboothError
-from ..front import current_gateway
-from ..gateway.changes.conflicts import Conflict
-from ..gateway.changes.draft import Draft, Via
-from ..policy.document import Policy, PolicyFile
-from ..policy.entries import Change, as_document, compare, entries_of, plain
-from ..policy.problems import validated
-from ..policy.snapshot import Snapshot
-from ..store.models.policy import Revision
-from ..store.revisions import get_revision, revisions_after
-from .access import current_staff
+from ... import jsontext
+from ...errors import ToolboothError
+from ...front import current_gateway
+from ...gateway.changes.conflicts import Conflict
+from ...gateway.changes.draft import Draft, Via
+from ...policy.document import Policy, PolicyFile
+from ...policy.entries import Change, as_document, compare, entries_of, plain
+from ...policy.problems import validated
+from ...policy.snapshot import Snapshot
+from ...store.models.policy import Revision
+from ...store.revisions import get_revision, revisions_after
+from ..access import current_staff
 
 _PURPOSE = b"draft:"  # Nothing else that the vault seals can pass for one.
 

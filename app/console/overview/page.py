@@ -1,19 +1,18 @@
 """The first page: what agents are doing, and what is waiting for someone."""
 
-from collections import Counter
 from typing import NamedTuple
 
 from flask import Blueprint, render_template, request
 
-from ..audit.figures import Figures
-from ..audit.summaries import DAY, HOUR
-from ..front import current_gateway
-from ..gateway.changes.refresh import last_readings
-from ..gateway.confirmations.ledger import awaiting_staff
-from ..gateway.gateway import Gateway
-from ..identity.staff import StaffRole
-from ..store.models.state import Job
-from .access import allow
+from ...audit.figures import Figures
+from ...audit.summaries import DAY, HOUR
+from ...front import current_gateway
+from ...gateway.changes.refresh import last_readings
+from ...gateway.confirmations.ledger import awaiting_staff
+from ...gateway.gateway import Gateway
+from ...identity.staff import StaffRole
+from ...store.models.state import Job
+from ..access import allow
 from .charts import calls_chart, latency_chart
 
 blueprint = Blueprint("overview", __name__)
@@ -59,7 +58,7 @@ def index() -> str:
 def _health(gateway: Gateway, figures: Figures) -> list[SourceHealth]:
     """Those that need looking at come first."""
     snapshot, readings = gateway.snapshot(), last_readings(gateway)
-    calls, errors = _by_source(figures.tools.calls), _by_source(figures.tools.errors)
+    counts = figures.tools.by_source()
     sources = [
         SourceHealth(
             name,
@@ -67,16 +66,9 @@ def _health(gateway: Gateway, figures: Figures) -> list[SourceHealth]:
             len(found.definitions),
             len(found.proposed),
             readings.get(name),
-            calls[name],
-            errors[name],
+            counts.calls[name],
+            counts.errors[name],
         )
         for name, found in snapshot.discoveries.items()
     ]
     return sorted(sources, key=lambda s: (not s.failed_refresh, not s.to_review, -s.errors, -s.calls, s.name))
-
-
-def _by_source(by_tool: Counter[str]) -> Counter[str]:
-    sums: Counter[str] = Counter()
-    for tool, count in by_tool.items():
-        sums[tool.partition(".")[0]] += count
-    return sums

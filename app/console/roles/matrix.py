@@ -5,18 +5,18 @@ from collections.abc import Callable
 
 from flask import Blueprint, render_template, request
 
-from ..errors import ToolboothError
-from ..front import asked, current_gateway
-from ..identity.staff import StaffRole
-from ..policy.caller import Caller
-from ..policy.decision import ROLE_CHECKS, Decision, decide
-from ..policy.patterns import matches
-from ..policy.snapshot import Snapshot
-from ..policy.tool import Tool
-from ..tools.methods import READS, Method
-from .access import allow
-from .pages import page_of
-from .reach import Reach
+from ...errors import ToolboothError
+from ...front import asked, current_gateway
+from ...identity.staff import StaffRole
+from ...policy.caller import Caller
+from ...policy.decision import ROLE_CHECKS, Decision, decide
+from ...policy.patterns import matches
+from ...policy.snapshot import Snapshot
+from ...policy.tool import Tool
+from ...tools.methods import READS, Method
+from ..access import allow
+from ..paging import page_of
+from ..reach import Reach
 
 blueprint = Blueprint("matrix", __name__, url_prefix="/matrix")
 

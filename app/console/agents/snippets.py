@@ -3,8 +3,8 @@
 import shlex
 from typing import NamedTuple
 
-from ..store.models.access import Key
-from .formats import as_json
+from ...store.models.access import Key
+from ..formats import as_json
 
 _PYTHON = """\
 import asyncio

@@ -2,32 +2,33 @@
 
 from typing import Any
 
-from ..front import current_gateway
-from ..gateway.catalog import Selection
-from ..gateway.changes.conflicts import Conflict
-from ..gateway.changes.proposal import prepare
-from ..policy.advice import anatomy
-from ..policy.decision import granted
-from ..policy.document import Role
-from ..policy.entries import with_entries
-from ..policy.impact import shift
-from ..policy.problems import InvalidPolicy, validated
-from ..policy.snapshot import Snapshot
-from .drafts import base_of, new_draft
-from .role_form import RULES, RoleForm
+from ...front import current_gateway
+from ...gateway.catalog import Selection
+from ...gateway.changes.conflicts import Conflict
+from ...gateway.changes.proposal import prepare
+from ...policy.advice import anatomy
+from ...policy.decision import granted
+from ...policy.document import Role
+from ...policy.entries import with_entries
+from ...policy.impact import shift
+from ...policy.problems import InvalidPolicy, validated
+from ...policy.snapshot import Snapshot
+from ..changes.drafts import base_of, new_draft
+from ..forms import stripped
+from .form import RULES, RoleForm
 from .rule_form import arguments_of, mistyped
 
 MOST_TOOLS = 128  # Some model APIs take no more in one request.
 _BYTES_PER_TOKEN = 4
 
 
-def preview(form: RoleForm, name: str) -> dict[str, Any]:
+def preview_of(form: RoleForm, name: str) -> dict[str, Any]:
     before = current_gateway().snapshot()
     after, problems = _tried(form, name, before)
     role, tools = after.role(name).config, granted(after, name)
     listed = Selection(after, name, tools).listed().tools
     size = sum(tool.size for tool in listed)
-    patterns = {(rule.tool.data or "").strip() for kind in RULES for rule in form[kind]}
+    patterns = {stripped(rule.tool.data) for kind in RULES for rule in form[kind]}
     offered = {pattern: arguments_of(after, pattern) for pattern in patterns}
     rules = (*role.require, *role.auto_approve)
     return {

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .. import jsontext
-from ..policy.document import ArgumentRule, Expectation, Role
-from ..policy.entries import Change, split
-from ..policy.rules import wording
-from ..policy.snapshot import Snapshot
-from ..policy.tool import Tool
-from ..tools.discovery import Discovery
-from ..tools.methods import Method
-from .formats import as_json
+from ... import jsontext
+from ...policy.document import ArgumentRule, Expectation, Role
+from ...policy.entries import Change, split
+from ...policy.rules import wording
+from ...policy.snapshot import Snapshot
+from ...policy.tool import Tool
+from ...tools.discovery import Discovery
+from ...tools.methods import Method
+from ..formats import as_json
 
 # What a field means when it is left out, where that is not obvious.
 _UNSET = {

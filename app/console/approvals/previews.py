@@ -3,17 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-from ..errors import ToolboothError
-from ..front import current_gateway
-from ..gateway import hindsight
-from ..gateway.confirmations.outcomes import stored_outcome
-from ..gateway.confirmations.preview import Preview, View
-from ..gateway.redaction import masked_texts, personal_fields
-from ..identity.staff import StaffRole
-from ..sources.scrubbing import scrubbed
-from ..store.models.confirmations import ConfirmationRow as Row
-from ..tools.sensitive import mask_secrets
-from .access import current_staff
+from ...errors import ToolboothError
+from ...front import current_gateway
+from ...gateway import hindsight
+from ...gateway.confirmations.outcomes import stored_outcome
+from ...gateway.confirmations.preview import Preview, View
+from ...gateway.redaction import masked_texts, personal_fields
+from ...identity.staff import StaffRole
+from ...sources.scrubbing import scrubbed
+from ...store.models.confirmations import ConfirmationRow as Row
+from ...tools.sensitive import mask_secrets
+from ..access import current_staff
 
 
 class Shown:

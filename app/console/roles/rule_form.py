@@ -6,15 +6,15 @@ from typing import Any
 
 from wtforms import BooleanField, FieldList, Form, FormField, SelectChoice, SelectField, StringField
 
-from .. import jsontext
-from ..errors import ToolboothError
-from ..policy.document import ArgumentRule
-from ..policy.problems import InvalidPolicy, Path, Problem
-from ..policy.snapshot import Snapshot
-from ..tools.definition import Schema
-from ..tools.schemas import facets, possible_types
-from .formats import as_json
-from .forms import stripped
+from ... import jsontext
+from ...errors import ToolboothError
+from ...policy.document import ArgumentRule
+from ...policy.problems import InvalidPolicy, Path, Problem
+from ...policy.snapshot import Snapshot
+from ...tools.definition import Schema
+from ...tools.schemas import facets, possible_types
+from ..formats import as_json
+from ..forms import stripped
 
 _TESTS = {
     "at_most": "is at most",

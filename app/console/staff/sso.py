@@ -6,15 +6,15 @@ from flask import Blueprint, current_app, flash, redirect, request, session, url
 from flask.blueprints import BlueprintSetupState
 from flask.typing import ResponseReturnValue
 
-from ..audit.entry import Outcome
-from ..errors import ToolboothError
-from ..front import current_gateway, public_url
-from ..identity.sessions import sign_in_entry
-from .access import public
+from ...audit.entry import Outcome
+from ...errors import ToolboothError
+from ...front import current_gateway, public_url
+from ...identity.sessions import sign_in_entry
+from ..access import public
 from .sign_in import let_in, visitor
 
 if TYPE_CHECKING:
-    from ..identity.oidc import SingleSignOn
+    from ...identity.oidc import SingleSignOn
 
 blueprint = Blueprint("sso", __name__, url_prefix="/sign-in/sso")
 
@@ -23,7 +23,7 @@ blueprint = Blueprint("sso", __name__, url_prefix="/sign-in/sso")
 def _configure(state: BlueprintSetupState) -> None:
     settings = state.app.extensions["toolbooth"].settings
     if settings.oidc_issuer:
-        from ..identity.oidc import SingleSignOn
+        from ...identity.oidc import SingleSignOn
 
         state.app.extensions["sso"] = SingleSignOn(settings)
 
@@ -44,7 +44,7 @@ def start() -> ResponseReturnValue:
 @public
 def callback() -> ResponseReturnValue:
     sso, gateway = _single_sign_on(), current_gateway()
-    from ..identity.oidc import Attempt, enrol
+    from ...identity.oidc import Attempt, enrol
 
     destination, *kept = session.pop("sso", [None])
     try:

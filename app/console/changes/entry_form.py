@@ -6,14 +6,14 @@ from typing import Any
 from flask import Response, request
 from wtforms import Form, HiddenField
 
-from ..gateway.changes.conflicts import Conflict
-from ..policy.document import PolicyFile
-from ..policy.entries import as_document, entry_of, plain, split
-from ..policy.problems import validated
-from ..policy.snapshot import Snapshot
-from .changes import review
+from ...gateway.changes.conflicts import Conflict
+from ...policy.document import PolicyFile
+from ...policy.entries import as_document, entry_of, plain, split
+from ...policy.problems import validated
+from ...policy.snapshot import Snapshot
+from ..forms import errors_on, unix_lines
 from .drafts import Overtaken, edit_of, posted_base, posted_parcel, rebase
-from .forms import errors_on, unix_lines
+from .review import review
 
 Entry = dict[str, Any]
 

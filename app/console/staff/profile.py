@@ -8,13 +8,13 @@ from flask_login import current_user
 from wtforms import PasswordField, StringField
 from wtforms.validators import InputRequired
 
-from ..clock import parse_duration
-from ..errors import ToolboothError
-from ..front import current_gateway
-from ..identity import sessions, staff, totp
-from ..identity.tokens import digest_of
-from .access import current_staff, own_account
-from .forms import PageForm, errors_on, form_page
+from ...clock import parse_duration
+from ...errors import ToolboothError
+from ...front import current_gateway
+from ...identity import sessions, staff, totp
+from ...identity.tokens import digest_of
+from ..access import current_staff, own_account
+from ..forms import PageForm, errors_on, form_page
 from .sign_in import CodeForm, NewPasswordForm, let_in, visitor
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")

@@ -11,13 +11,13 @@ from itsdangerous import BadData, URLSafeSerializer
 from wtforms import PasswordField, StringField
 from wtforms.validators import EqualTo, InputRequired
 
-from ..front import current_gateway
-from ..identity import passwords, sessions
-from ..identity.staff import Staff, add_first_admin, check_setup_token
-from ..store.models.staff import SetupToken
-from .access import SignedIn, current_staff, own_account, public, viewer
-from .browser import is_https
-from .forms import PageForm, errors_on, form_page
+from ...front import current_gateway
+from ...identity import passwords, sessions
+from ...identity.staff import Staff, add_first_admin, check_setup_token
+from ...store.models.staff import SetupToken
+from ..access import SignedIn, current_staff, own_account, public, viewer
+from ..browser import is_https
+from ..forms import PageForm, errors_on, form_page
 
 blueprint = Blueprint("sign_in", __name__)
 

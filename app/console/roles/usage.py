@@ -4,12 +4,12 @@ from collections import Counter
 from datetime import timedelta
 from typing import NamedTuple
 
-from .. import clock
-from ..audit.entry import Outcome
-from ..audit.usage import CallGroup, call_groups
-from ..front import current_gateway
-from ..policy.decision import HIDDEN, Reason, granted
-from ..policy.snapshot import Snapshot
+from ... import clock
+from ...audit.entry import Outcome
+from ...audit.usage import CallGroup, call_groups
+from ...front import current_gateway
+from ...policy.decision import HIDDEN, Reason, granted
+from ...policy.snapshot import Snapshot
 
 
 class Usage(NamedTuple):

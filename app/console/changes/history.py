@@ -2,27 +2,27 @@
 
 from typing import Any, NamedTuple
 
-from flask import Blueprint, render_template, request, url_for
+from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Text, cast, func, select
 from sqlalchemy.orm import Session, undefer
 
-from .. import jsontext
-from ..errors import ToolboothError
-from ..front import current_gateway
-from ..gateway.changes.draft import Via
-from ..gateway.changes.proposal import DISCOVERIES, SECRETS
-from ..gateway.changes.rollback import rollback_draft
-from ..gateway.hindsight import past_snapshot
-from ..identity.staff import StaffRole
-from ..policy.entries import Change, split
-from ..policy.impact import impact
-from ..store.models.policy import Revision
-from ..store.revisions import get_revision
-from .access import allow, current_staff
-from .changes import review
+from ... import jsontext
+from ...errors import ToolboothError
+from ...front import asked, current_gateway
+from ...gateway.changes.draft import Via
+from ...gateway.changes.proposal import DISCOVERIES, SECRETS
+from ...gateway.changes.rollback import rollback_draft
+from ...gateway.hindsight import past_snapshot
+from ...identity.staff import StaffRole
+from ...policy.entries import Change, split
+from ...policy.impact import impact
+from ...store.models.policy import Revision
+from ...store.revisions import get_revision
+from ..access import allow, current_staff
+from ..paging import page_of
 from .differences import reports
-from .pages import page_of
+from .review import review
 
 blueprint = Blueprint("history", __name__, url_prefix="/history")
 
@@ -39,7 +39,7 @@ class Step(NamedTuple):
 @blueprint.get("")
 @allow(StaffRole.AUDITOR)
 def index() -> str:
-    gateway, entry = current_gateway(), request.args.get("entry", "").strip()
+    gateway, entry = current_gateway(), asked("entry")
     wanted = (
         [cast(Revision.changed, Text).contains(jsontext.dumps(entry).decode(), autoescape=True)]
         if entry
@@ -116,13 +116,9 @@ def show(revision: int, failure: str = "") -> str:
 @blueprint.post("/<int:revision>/restore")
 def restore(revision: int) -> ResponseReturnValue:
     draft, notes = rollback_draft(current_gateway(), revision, current_staff().name, Via.CONSOLE)
+    notes = [*notes, "A rollback lifts no pause, revives no key and leaves users as they are."]
     try:
-        return review(
-            draft,
-            url_for(".index"),
-            [*notes, "A rollback lifts no pause, revives no key and leaves users as they are."],
-        )
+        return review(draft, url_for(".index"), notes)
     except ToolboothError as error:
-        return show(
-            revision, f"This revision cannot be restored as things are.\n{error.message}"
-        ), error.status
+        failure = f"This revision cannot be restored as things are.\n{error.message}"
+        return show(revision, failure), error.status

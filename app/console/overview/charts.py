@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..audit.entry import Outcome
-from ..audit.figures import Period
+from ...audit.entry import Outcome
+from ...audit.figures import Period
 
 OUTCOMES = (Outcome.OK, Outcome.HELD, Outcome.REFUSED, Outcome.ERROR)
 PERCENTILES = {"median": 0.5, "95th percentile": 0.95}

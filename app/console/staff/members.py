@@ -5,12 +5,12 @@ from flask.typing import ResponseReturnValue
 from wtforms import RadioField, SelectChoice, StringField
 from wtforms.validators import InputRequired
 
-from ..front import current_gateway
-from ..identity import sessions, staff, totp
-from ..identity.staff import Staff, StaffRole
-from .access import current_staff
-from .account import credentials_of
-from .forms import PageForm, errors_on, form_page
+from ...front import current_gateway
+from ...identity import sessions, staff, totp
+from ...identity.staff import Staff, StaffRole
+from ..access import current_staff
+from ..forms import PageForm, errors_on, form_page
+from .profile import credentials_of
 from .sign_in import NewPasswordForm
 
 blueprint = Blueprint("staff", __name__, url_prefix="/staff")

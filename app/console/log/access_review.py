@@ -6,16 +6,17 @@ from datetime import datetime
 from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
-from .. import clock
-from ..audit.export import MEDIA_TYPES, csv_lines
-from ..audit.filters import parse_time
-from ..errors import ToolboothError
-from ..front import current_gateway
-from ..gateway.access_review import Standing, differences, standing_at
-from ..identity.staff import StaffRole
-from .access import allow
-from .pages import page_of
-from .reach import Reach
+from ... import clock
+from ...audit.export import MEDIA_TYPES, csv_lines
+from ...audit.filters import parse_time
+from ...errors import ToolboothError
+from ...front import asked, current_gateway
+from ...gateway.access_review import Standing, differences, standing_at
+from ...identity.staff import StaffRole
+from ..access import allow
+from ..browser import attachment
+from ..paging import page_of
+from ..reach import Reach
 
 blueprint = Blueprint("access_review", __name__, url_prefix="/access-review")
 
@@ -55,9 +56,8 @@ def index() -> ResponseReturnValue:
 def download() -> Response:
     before, after = _standings()
     dates = "-to-".join(each.at.strftime("%Y%m%dT%H%MZ") for each in (before, after) if each)
-    saved_as = {"Content-Disposition": f"attachment; filename=toolbooth-access-{dates}.csv"}
     chunks = _changes_csv(before, after) if before else _access_csv(after)
-    return Response(chunks, mimetype=MEDIA_TYPES["csv"], headers=saved_as)
+    return attachment(chunks, MEDIA_TYPES["csv"], f"toolbooth-access-{dates}.csv")
 
 
 def _standings() -> tuple[Standing | None, Standing]:
@@ -70,7 +70,7 @@ def _standings() -> tuple[Standing | None, Standing]:
 
 
 def _time(field: str) -> datetime | None:
-    text = request.args.get(field, "").strip()
+    text = asked(field)
     return parse_time(text, end_of_day=field == "at") if text else None
 
 

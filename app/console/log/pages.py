@@ -7,18 +7,18 @@ from flask import Blueprint, Response, render_template, request, stream_template
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
 
-from ..audit import search, verify
-from ..audit.entry import PREVIEW, Kind, Outcome
-from ..audit.export import MEDIA_TYPES, export
-from ..audit.filters import NAMES, Filter
-from ..audit.rows import Record
-from ..errors import ToolboothError
-from ..front import current_gateway
-from ..gateway.confirmations.preview import Preview
-from ..identity.staff import StaffRole
-from .access import allow, current_staff
-from .browser import attachment, filters_given
-from .previews import Shown
+from ...audit import search, verify
+from ...audit.entry import PREVIEW, Kind, Outcome
+from ...audit.export import MEDIA_TYPES, export
+from ...audit.filters import NAMES, Filter
+from ...audit.rows import Record
+from ...errors import ToolboothError
+from ...front import current_gateway
+from ...gateway.confirmations.preview import Preview
+from ...identity.staff import StaffRole
+from ..access import allow, current_staff
+from ..approvals.previews import Shown
+from ..browser import attachment, filters_given
 
 blueprint = Blueprint("log", __name__, url_prefix="/log")
 

@@ -6,53 +6,54 @@ from typing import Any
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_wtf import FlaskForm
 from wtforms import HiddenField, RadioField, SelectChoice, SelectField, StringField
 from wtforms.validators import DataRequired
 
-from ..audit.activity import last_calls
-from ..clock import parse_duration
-from ..errors import ToolboothError
-from ..front import current_gateway, public_url
-from ..identity.keys import DEFAULT_LIFE, KeyOptions, create_key, fault_of, find_key, keys_of, revoke_key
-from ..identity.staff import StaffRole
-from ..identity.tokens import digest_of
-from ..identity.users import existing_user
-from ..policy.decision import granted
-from ..policy.snapshot import Snapshot
-from ..wording import existing
-from .access import allow, current_staff
-from .changes import problems_on, review, save
-from .drafts import new_draft
-from .forms import errors_on
-from .pages import page_of
-from .reach import Reach
+from ...audit.activity import last_calls
+from ...clock import parse_duration
+from ...errors import ToolboothError
+from ...front import asked, current_gateway, public_url
+from ...gateway.changes.draft import Draft
+from ...identity.keys import DEFAULT_LIFE, KeyOptions, create_key, fault_of, find_key, keys_of, revoke_key
+from ...identity.staff import StaffRole
+from ...identity.tokens import digest_of
+from ...identity.users import existing_user
+from ...policy.decision import granted
+from ...policy.snapshot import Snapshot
+from ...wording import existing
+from ..access import allow, current_staff
+from ..changes.drafts import edit_of, new_draft
+from ..changes.review import review, save
+from ..forms import PageForm, errors_on, form_page, stripped
+from ..paging import page_of
+from ..reach import Reach
 from .snippets import snippets
 
 blueprint = Blueprint("agents", __name__, url_prefix="/agents")
 blueprint.add_app_template_global(fault_of)
 
 
-def _stripped(text: str | None) -> str:
-    return (text or "").strip()
-
-
-class AgentForm(FlaskForm):  # type: ignore[misc]
+class AgentForm(PageForm):
     base = HiddenField()
     role = SelectField("Role", [DataRequired("Choose a role.")], validate_choice=False)
-    description = StringField("Description", filters=[_stripped], description="Approvers see this.")
+    description = StringField("Description", filters=[stripped], description="Approvers see this.")
 
     def __init__(self, snapshot: Snapshot, **options: Any) -> None:
         super().__init__(base=snapshot.revision, **options)
         roles = [SelectChoice(name, name) for name in sorted(snapshot.policy.roles)]
         self.role.choices = [SelectChoice("", "Choose…"), *roles]
 
+    def draft(self, snapshot: Snapshot, name: str, base: int | None = None) -> Draft:
+        return edit_of(
+            snapshot, f"agents.{name}", base, role=self.role.data, description=self.description.data
+        )
+
 
 class NewAgentForm(AgentForm):
-    name = StringField("Name", [DataRequired("Give it a name.")], filters=[_stripped])
+    name = StringField("Name", [DataRequired("Give it a name.")], filters=[stripped])
 
 
-class KeyForm(FlaskForm):  # type: ignore[misc]
+class KeyForm(PageForm):
     acts_for = RadioField(
         "Acts for",
         choices=[
@@ -62,7 +63,7 @@ class KeyForm(FlaskForm):  # type: ignore[misc]
         ],
         default="nobody",
     )
-    user = StringField("User", filters=[_stripped])
+    user = StringField("User", filters=[stripped])
     scopes = StringField("Scopes")
     accounts = StringField(
         "Accounts", description="Separated by commas. Leave it empty if you have no tenants."
@@ -80,14 +81,12 @@ def index() -> ResponseReturnValue:
     form = NewAgentForm(snapshot, role=request.args.get("role"))
     if form.validate_on_submit():
         name = form.name.data or ""
-        with problems_on(form, ("agents", name)):
+        with errors_on(form, at=("agents", name)):
             if name in snapshot.policy.agents:
                 raise ToolboothError("There is an agent of that name already.", field="name")
-            draft = new_draft(snapshot.revision)
-            draft.update(snapshot, f"agents.{name}", role=form.role.data, description=form.description.data)
-            save(draft, f"Added {name}. Now make it a key.")
+            save(form.draft(snapshot, name), f"Added {name}. Now make it a key.")
             return redirect(url_for(".show", name=name))
-    wanted, role = request.args.get("q", "").strip().lower(), request.args.get("role")
+    wanted, role = asked("q").lower(), request.args.get("role")
     names = page_of(
         [
             name
@@ -95,15 +94,14 @@ def index() -> ResponseReturnValue:
             if wanted in f"{name} {agent.description}".lower() and role in (None, "", agent.role)
         ]
     )
-    page = render_template(
+    return form_page(
         "agents/index.html",
-        form=form,
+        form,
         policy=snapshot.policy,
         names=names,
         keys=Counter(key.agent for key in keys_of(gateway.store) if not fault_of(key)),
         last_calls=last_calls(gateway.store, names.rows),
     )
-    return page, 400 if form.errors else 200
 
 
 @blueprint.get("/<name>")
@@ -117,9 +115,9 @@ def edit(name: str) -> ResponseReturnValue:
     snapshot = _snapshot_with(name)
     form = AgentForm(snapshot)
     if form.validate_on_submit():
-        with problems_on(form, ("agents", name)):
-            draft, here = new_draft(request.form.get("base", 0, type=int)), url_for(".show", name=name)
-            draft.update(snapshot, f"agents.{name}", role=form.role.data, description=form.description.data)
+        with errors_on(form, at=("agents", name)):
+            draft = form.draft(snapshot, name, request.form.get("base", 0, type=int))
+            here = url_for(".show", name=name)
             if form.role.data != snapshot.policy.agents[name].role:
                 return review(draft, here)
             save(draft)
@@ -139,10 +137,7 @@ def resume(name: str) -> ResponseReturnValue:
 
 
 def _set_paused(name: str, message: str, *, paused: bool) -> ResponseReturnValue:
-    snapshot = _snapshot_with(name)
-    draft = new_draft(snapshot.revision)
-    draft.update(snapshot, f"agents.{name}", paused=paused)
-    save(draft, message)
+    save(edit_of(_snapshot_with(name), f"agents.{name}", paused=paused), message)
     return redirect(url_for(".index") if "from_list" in request.form else url_for(".show", name=name))
 
 

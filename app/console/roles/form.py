@@ -13,10 +13,10 @@ from wtforms import (
     TextAreaField,
 )
 
-from ..policy.document import Confirming, Role
-from ..policy.problems import Path, Problem
-from ..tools.methods import Method
-from .forms import PageForm, add_error, restriction, stripped, unix_lines
+from ...policy.document import Confirming, Role
+from ...policy.problems import Path, Problem
+from ...tools.methods import Method
+from ..forms import PageForm, add_error, restriction, stripped, unix_lines
 from .rule_form import RuleForm, as_rows, from_rows, is_blank
 
 RULES = ("require", "auto_approve")

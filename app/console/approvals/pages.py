@@ -7,17 +7,17 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy import ColumnElement, select
 from wtforms import TextAreaField
 
-from ..audit import search
-from ..audit.entry import PREVIEW, Kind
-from ..audit.filters import Filter
-from ..audit.rows import Record
-from ..errors import ToolboothError
-from ..front import current_gateway, with_cursor
-from ..gateway.confirmations.ledger import State, awaiting_staff, bar_to_approving
-from ..identity.staff import StaffRole
-from ..store.models.confirmations import ConfirmationRow as Row
-from .access import allow, current_staff
-from .forms import PageForm, unix_lines
+from ...audit import search
+from ...audit.entry import PREVIEW, Kind
+from ...audit.filters import Filter
+from ...audit.rows import Record
+from ...errors import ToolboothError
+from ...front import current_gateway, with_cursor
+from ...gateway.confirmations.ledger import State, awaiting_staff, bar_to_approving
+from ...identity.staff import StaffRole
+from ...store.models.confirmations import ConfirmationRow as Row
+from ..access import allow, current_staff
+from ..forms import PageForm, unix_lines
 from .previews import Shown
 
 blueprint = Blueprint("approvals", __name__, url_prefix="/approvals")

@@ -7,23 +7,21 @@ from typing import Any
 
 from flask import Blueprint, Response, flash, make_response, redirect, render_template, request
 from flask.typing import ResponseReturnValue
-from wtforms import Form
 
-from .. import clock, jsontext
-from ..audit.usage import entries_since
-from ..errors import ToolboothError
-from ..front import current_gateway
-from ..gateway.changes.commit import commit
-from ..gateway.changes.conflicts import Conflict
-from ..gateway.changes.draft import Draft
-from ..gateway.changes.proposal import Proposal, prepare
-from ..gateway.changes.replay import WINDOW, replay
-from ..policy.impact import Shift, impact
-from ..policy.loosening import loosened
-from ..policy.problems import Path, Problem
+from ... import clock, jsontext
+from ...audit.usage import entries_since
+from ...errors import ToolboothError
+from ...front import current_gateway
+from ...gateway.changes.commit import commit
+from ...gateway.changes.conflicts import Conflict
+from ...gateway.changes.draft import Draft
+from ...gateway.changes.proposal import Proposal, prepare
+from ...gateway.changes.replay import WINDOW, replay
+from ...policy.impact import Shift, impact
+from ...policy.loosening import loosened
+from ...policy.problems import Problem
 from .differences import differences, reports
 from .drafts import Parcel, posted_parcel, rebase
-from .forms import errors_on
 
 blueprint = Blueprint("changes", __name__, url_prefix="/changes")
 blueprint.add_app_template_global(differences)
@@ -59,10 +57,6 @@ def save(draft: Draft, message: str = "") -> Proposal:
     else:
         flash("Nothing changed.", "info")
     return proposal
-
-
-def problems_on(form: Form, at: Path) -> Any:
-    return errors_on(form, at=at)
 
 
 @blueprint.post("")

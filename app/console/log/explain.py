@@ -6,19 +6,19 @@ from typing import Any
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from ..audit.entry import PREVIEW, Kind
-from ..audit.search import find_entry, parse_cursor
-from ..errors import ToolboothError
-from ..front import asked, current_gateway
-from ..gateway.hindsight import has_whole_arguments, past_snapshot, retrace
-from ..gateway.questions import FIELDS, answer
-from ..identity.keys import fault_of, find_key
-from ..identity.staff import StaffRole
-from ..identity.users import find_user
-from ..policy.decision import Reason
-from ..policy.snapshot import Snapshot
-from .access import allow
-from .formats import as_json
+from ...audit.entry import PREVIEW, Kind
+from ...audit.search import find_entry, parse_cursor
+from ...errors import ToolboothError
+from ...front import asked, current_gateway
+from ...gateway.hindsight import has_whole_arguments, past_snapshot, retrace
+from ...gateway.questions import FIELDS, answer
+from ...identity.keys import fault_of, find_key
+from ...identity.staff import StaffRole
+from ...identity.users import find_user
+from ...policy.decision import Reason
+from ...policy.snapshot import Snapshot
+from ..access import allow
+from ..formats import as_json
 
 blueprint = Blueprint("explain", __name__, url_prefix="/explain")
 

@@ -3,21 +3,23 @@
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from ..errors import ToolboothError
-from ..front import current_gateway
-from ..identity.staff import StaffRole
-from ..policy.advice import anatomy, tightened, unused
-from ..policy.decision import granted
-from ..policy.document import Role
-from ..policy.problems import InvalidPolicy, validated
-from ..wording import existing
-from . import role_preview
-from .access import allow
-from .changes import WINDOWS, chosen_days, problems_on, review, review_rebased
-from .drafts import base_of, new_draft, posted_parcel
-from .pages import page_of
-from .role_form import RoleForm
-from .role_usage import usage_of
+from ...errors import ToolboothError
+from ...front import asked, current_gateway
+from ...identity.staff import StaffRole
+from ...policy.advice import anatomy, tightened, unused
+from ...policy.decision import granted
+from ...policy.document import Role
+from ...policy.entries import split
+from ...policy.problems import InvalidPolicy, validated
+from ...wording import existing
+from ..access import allow
+from ..changes.drafts import base_of, new_draft, posted_parcel
+from ..changes.review import WINDOWS, chosen_days, review, review_rebased
+from ..forms import errors_on, stripped
+from ..paging import page_of
+from .form import RoleForm
+from .preview import preview_of
+from .usage import usage_of
 
 # No role's name starts with a hyphen, so `/roles/-/…` is free.
 blueprint = Blueprint("roles", __name__, url_prefix="/roles")
@@ -29,7 +31,7 @@ _UNNAMED = "_new"  # Stands in while a new role is previewed.
 @blueprint.get("")
 @allow(StaffRole.AUDITOR)
 def index() -> str:
-    snapshot, query = current_gateway().snapshot(), request.args.get("q", "").strip().lower()
+    snapshot, query = current_gateway().snapshot(), asked("q").lower()
     found = [
         name for name, role in snapshot.policy.roles.items() if query in f"{name} {role.description}".lower()
     ]
@@ -45,9 +47,8 @@ def new() -> ResponseReturnValue:
     if request.method == "POST":
         return _submitted(None)
     revision, like = current_gateway().snapshot().revision, request.args.get("like")
-    return _editor(
-        RoleForm.showing(f"{like}-copy" if like else "", _saved(like) if like else Role(), revision), None
-    )
+    name, role = (f"{like}-copy", _saved(like)) if like else ("", Role())
+    return _editor(RoleForm.showing(name, role, revision), None)
 
 
 @blueprint.route("/<name>", methods=["GET", "POST"])
@@ -63,12 +64,9 @@ def edit(name: str) -> ResponseReturnValue:
 def resume() -> str:
     """From the review back to the editor."""
     draft = posted_parcel().draft
-    match [
-        (entry.removeprefix("roles."), fields)
-        for entry, fields in draft.entries.items()
-        if entry.startswith("roles.")
-    ]:
-        case [(name, dict(fields))]:
+    entries = [(*split(entry), fields) for entry, fields in draft.entries.items()]
+    match [each for each in entries if each[0] == "roles"]:
+        case [(_, name, dict(fields))]:
             form = RoleForm.showing(name, validated(Role, fields), draft.base)
             return _editor(form, name if name in current_gateway().snapshot().policy.roles else None)
     raise ToolboothError("This draft is not of one role.")
@@ -85,7 +83,7 @@ def _saved(name: str) -> Role:
 
 
 def _previewed(form: RoleForm, name: str | None) -> dict[str, object]:
-    return {"form": form, "name": name, "preview": role_preview.preview(form, name or _UNNAMED)}
+    return {"form": form, "name": name, "preview": preview_of(form, name or _UNNAMED)}
 
 
 def _editor(form: RoleForm, name: str | None) -> str:
@@ -99,11 +97,11 @@ def _submitted(saved_as: str | None) -> ResponseReturnValue:
         return _editor(form.resized(button), saved_as)
     if "refresh" in request.form:
         return _editor(form, saved_as)
-    name = saved_as or (form.name.data or "").strip()
+    name = saved_as or stripped(form.name.data)
     if not saved_as and (not name or name in roles):
         form.name.errors = [f"There is a role {name} already." if name else "Give the role a name."]
         return _editor(form, None), 400
-    with problems_on(form, ("roles", name)):
+    with errors_on(form, at=("roles", name)):
         try:
             entry = form.entry(("roles", name), roles.get(name) or Role())
             draft = new_draft(base_of(form), entries={f"roles.{name}": entry})

@@ -1,0 +1,1 @@
+"""Agents, their keys, and how to hand one to a client."""

@@ -1,0 +1,1 @@
+"""Held writes, as staff see and decide them."""

@@ -1,0 +1,1 @@
+"""Roles: editing one, what it has used, and the matrix of all."""

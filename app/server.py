@@ -57,6 +57,8 @@ def run(host: str, port: int, workers: int = 1) -> None:
 def _load(url: str, main: Connection) -> WSGIApplication:
     for each in (signal.SIGTERM, signal.SIGINT):  # A forked worker starts with the main process's handlers.
         signal.signal(each, signal.SIG_DFL)
+    # Ctrl-C reaches workers too. Racing the main process's SIGTERM, it can make a worker sleep through both.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     gc.set_threshold(20_000)  # Neither loading nor a call leaves many cycles, so look for them seldom.
     from .worker import start
 

@@ -191,3 +191,11 @@ def test_a_scheduled_refresh_happens_once_across_workers(shop, serve):
 
 def test_a_port_in_use_is_a_clear_error(toolbooth, upstream):
     assert "Cannot listen" in toolbooth("serve", "--port", upstream.server_port, check=False).stderr
+
+
+def test_ctrl_c_stops_every_worker(serve):
+    server = serve(workers=2)
+    server.client().get("/healthz")
+    os.killpg(server.process.pid, signal.SIGINT)
+    assert server.process.wait(60) == 0
+    assert not any(map(running, workers_of(server)))

@@ -6,7 +6,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictFloat, StrictInt, StringConstraints, model_validator
 
-from .fields import MethodWord, Name, Patterns, Rate, Restriction, SourceName, Strict, UserName, Words
+from .fields import (
+    MethodWord,
+    Name,
+    Patterns,
+    Rate,
+    Restriction,
+    SourceName,
+    Strict,
+    UserName,
+    Words,
+    keyword,
+)
 from .sources import AnySource
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
@@ -53,9 +64,9 @@ def _test(value: Any) -> Any:
     """Picks the side of the union, so that a mistake is reported once and in its own place."""
     if isinstance(value, dict | ArgumentTest):
         return ArgumentTest.model_validate(value)
-    if value != "any":
+    if keyword(value) != "any":
         raise ValueError("Write `any`, or a test such as {equals: 1} or {at_most: 30}.")
-    return value
+    return "any"
 
 
 class ArgumentRule(Strict):
@@ -78,9 +89,9 @@ class Role(Strict):
     allowed_tools: Patterns = []
     denied_tools: Patterns = []
     methods: Restriction | None = None
-    confirmation: Confirming = Confirming.APPROVER
+    confirmation: Annotated[Confirming, BeforeValidator(keyword)] = Confirming.APPROVER
     rate_limit: Rate | None = None
-    listing: Literal["all", "search"] = "all"
+    listing: Annotated[Literal["all", "search"], BeforeValidator(keyword)] = "all"
     require: list[ArgumentRule] = []
     auto_approve: list[ArgumentRule] = []
 

@@ -57,6 +57,11 @@ def _text_or_list(parse: Callable[[Any], Any]) -> BeforeValidator:
     return BeforeValidator(read)
 
 
+def keyword(value: Any) -> Any:
+    """One of a fixed few words, in whatever letter case it was typed."""
+    return value.strip().lower() if isinstance(value, str) else value
+
+
 def _words(given: str | list[str]) -> list[str]:
     parts = re.split(r"[,\n]", given) if isinstance(given, str) else given
     return list(dict.fromkeys(part.strip() for part in parts if part.strip()))

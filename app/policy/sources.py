@@ -1,10 +1,10 @@
 """The `sources` section of the policy document."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from .fields import FieldPatterns, HeaderName, Location, Restriction, Strict, Url, Words, is_url
+from .fields import FieldPatterns, HeaderName, Location, Restriction, Strict, Url, Words, is_url, keyword
 
 UPLOAD = "upload:"  # Followed by the digest of a description that was uploaded in the console.
 CREDENTIALS = ("headers", "query", "basic_auth", "oauth_client")
@@ -32,7 +32,7 @@ class SourceConfig(Strict):
     timeout: float | None = Field(default=None, gt=0, le=3600)
     personal_fields: FieldPatterns = []
     categories: dict[str, Words] = {}
-    rights: Literal["inferred", "downstream"] = "inferred"
+    rights: Annotated[Literal["inferred", "downstream"], BeforeValidator(keyword)] = "inferred"
     prefix: bool = True
     paused: bool = False
 
@@ -186,4 +186,13 @@ class PythonConfig(SourceConfig):
         return True
 
 
-AnySource = Annotated[OpenApiConfig | ManifestConfig | McpConfig | PythonConfig, Field(discriminator="kind")]
+def _kind_in_any_case(source: Any) -> Any:
+    has_kind = isinstance(source, dict) and "kind" in source
+    return source | {"kind": keyword(source["kind"])} if has_kind else source
+
+
+AnySource = Annotated[
+    OpenApiConfig | ManifestConfig | McpConfig | PythonConfig,
+    Field(discriminator="kind"),
+    BeforeValidator(_kind_in_any_case),
+]

@@ -304,3 +304,13 @@ def test_many_users_are_compared_like_few(shop, monkeypatch):
         ("edited", {"superuser": True}, {}),
         ("new", None, {}),
     ]
+
+
+def test_keywords_may_be_in_any_letter_case(shop):
+    def policy(case):
+        rule = {"tool": "shop.orders.update", "arguments": {"id": case("any")}}
+        shop.set_source(kind=case("openapi"), rights=case("inferred"))
+        shop.set_role(confirmation=case("caller"), listing=case("search"), auto_approve=[rule])
+        return shop.gateway.snapshot().policy
+
+    assert policy(str.title) == policy(str.lower)

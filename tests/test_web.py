@@ -101,6 +101,11 @@ def test_a_file_or_json_in_place_of_text_is_refused(stranger):
     assert stranger.post("/sign-in", json={"name": 1, "password": 1}, headers=headers).status_code == 400
 
 
+def test_a_host_that_is_no_name_is_a_bad_request(app):
+    client = app.test_client(use_cookies=False)
+    assert client.get("/sign-in", environ_overrides={"HTTP_HOST": "a..b"}).status_code == 400
+
+
 def test_other_applications_cookies_are_ignored(app):
     headers = {"Cookie": "remember_token=1|é; toolbooth=é.a.b; toolbooth_browser=é.é"}
     assert app.test_client(use_cookies=False).get("/staff", headers=headers).status_code == 302

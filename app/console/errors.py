@@ -1,7 +1,7 @@
 """Failures as people and programs should see them: a page in the console, JSON everywhere else."""
 
 from flask import Flask, Response, g, make_response, render_template, request
-from werkzeug.exceptions import HTTPException, InternalServerError, RequestEntityTooLarge
+from werkzeug.exceptions import BadHost, HTTPException, InternalServerError, RequestEntityTooLarge
 
 from ..errors import ToolboothError
 from ..front import current_gateway, error_response
@@ -42,7 +42,8 @@ def _http_error(error: HTTPException) -> Response:
 
 def _answer(error: ToolboothError, status: int = 0) -> Response:
     status = status or error.status
-    if is_for_programs(request.path) or fragment_cause():
+    has_no_links = isinstance(request.routing_exception, BadHost)  # So no page can be drawn.
+    if is_for_programs(request.path) or has_no_links or fragment_cause():
         return make_response(error_response(error), status)
     failure = {"status": status, "title": _TITLES.get(status, "That did not work"), "message": error.message}
     try:

@@ -158,12 +158,10 @@ def _acting_user(
         return None
     elif name and (user := directory.user(name)):
         return user
+    elif delegates:
+        message = "This key must name a known user in X-On-Behalf-Of."
     else:
-        message = (
-            "This key must name a known user in X-On-Behalf-Of."
-            if delegates
-            else "The user is not known here."
-        )
+        message = "The user is not known here."
     entry = Entry(
         kind=Kind.CALL, outcome=Outcome.REFUSED, reason="forbidden", agent=agent, user=claim.user or name
     )

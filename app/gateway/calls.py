@@ -40,23 +40,21 @@ def _call(visit: Visit, name: str, given: Arguments) -> Result | Held:
         if tool.built_in:
             return _built_in(call, tool, arguments)
         if tool.method.is_read:
-            return _read(call, tool, arguments)
+            return _answered(call, tool, call.read(tool, arguments))
         if auto_approval(visit.snapshot.role(visit.caller.role).config, tool, arguments):
             return write(call, tool, arguments, lambda session: "auto_approved")
         return gate.hold(call, tool)
 
 
-def _read(call: Call, tool: Tool, arguments: Arguments) -> Result:
-    result = call.result(tool, call.read(tool, arguments))
+def _answered(call: Call, tool: Tool, answer: Answer) -> Result:
+    result = call.result(tool, answer)
     call.end(call.entry(Outcome.OK))
     return result
 
 
 def _built_in(call: Call, tool: Tool, arguments: Arguments) -> Result | Held:
     if tool.name == system.SEARCH:
-        result = call.result(tool, Answer({"tools": search(call.visit.usable(), arguments["query"])}))
-        call.end(call.entry(Outcome.OK))
-        return result
+        return _answered(call, tool, Answer({"tools": search(call.visit.usable(), arguments["query"])}))
     if tool.name == system.CALL and call.visit.snapshot.tools.get(arguments["name"]) is tool:
         raise ToolboothError("name: give the name of another tool.", "invalid_arguments")
     call.ended = True  # What follows is decided and logged under the real tool's name.

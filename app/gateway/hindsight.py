@@ -54,18 +54,18 @@ def retrace(store: Store, snapshot: Snapshot, entry: Record) -> Explanation | No
     if has_whole_arguments(entry):
         return explain(snapshot, caller, entry.tool, entry.arguments)
     found = explain(snapshot, caller, entry.tool)
-    kept = (
-        entry.arguments if isinstance(entry.arguments, dict) and ARGUMENTS_CUT not in entry.detail else None
-    )
-    verdict = Retrial(snapshot, caller, entry.tool).given(kept)
+    verdict = Retrial(snapshot, caller, entry.tool).given(None if _is_cut(entry) else entry.arguments)
     if found.decision.allowed and verdict and not verdict.allowed:
         return replace(found, decision=verdict, steps=[*found.steps, Step("The role's rules hold", verdict)])
     return found
 
 
 def has_whole_arguments(entry: Record) -> bool:
-    is_cut = ARGUMENTS_CUT in entry.detail or not isinstance(entry.arguments, dict)
-    return not is_cut and MASK not in str(entry.arguments)
+    return not _is_cut(entry) and MASK not in str(entry.arguments)
+
+
+def _is_cut(entry: Record) -> bool:
+    return ARGUMENTS_CUT in entry.detail or not isinstance(entry.arguments, dict)
 
 
 def _caller(

@@ -46,7 +46,7 @@ def hold(call: Call, tool: Tool) -> Result | Held:
     row = _still_valid(call, rows[0]) if rows else None
     if row is None or row.state in (State.STALE, State.EXPIRED):
         row = _ask(call, tool, fingerprint)
-        if call.ended:
+        if call.ended:  # It is new, and no equal call came first.
             return _held(visit, tool, row)
     call.id, call.detail["confirmation"] = row.call_id, row.id
     if row.state != State.PENDING:
@@ -86,17 +86,17 @@ def _held(visit: Visit, tool: Tool, row: Row) -> Held:
 
 def _fingerprint(call: Call) -> str:
     caller = call.visit.caller
-    identity = jsontext.canonical([caller.agent, caller.user_name, caller.account, call.name, call.arguments])
-    return hmac.new(call.visit.gateway.store.pepper, identity, "sha256").hexdigest()
+    return _digest(call, caller.agent, caller.user_name, caller.account, call.name, call.arguments)
 
 
 def _binding(call: Call) -> str:
     assert call.tool
     config = call.visit.live.lines[call.tool.source].config
-    bound = jsontext.canonical(
-        [call.tool.definition.digest, call.tool.method, config.upstream or config.location]
-    )
-    return hmac.new(call.visit.gateway.store.pepper, bound, "sha256").hexdigest()
+    return _digest(call, call.tool.definition.digest, call.tool.method, config.upstream or config.location)
+
+
+def _digest(call: Call, *parts: object) -> str:
+    return hmac.new(call.visit.gateway.store.pepper, jsontext.canonical(list(parts)), "sha256").hexdigest()
 
 
 def _standing(fingerprint: str) -> list[ColumnElement[bool]]:
@@ -151,10 +151,8 @@ def _ask(call: Call, tool: Tool, fingerprint: str) -> Row:
 def _check_room(session: Session, visit: Visit) -> None:
     settings = visit.gateway.settings
     pending = (Row.state == State.PENDING, Row.expires_at > clock.now(), Row.agent == visit.caller.agent)
-    if (
-        session.scalars(select(func.count()).select_from(Row).where(*pending)).one()
-        >= settings.max_pending_confirmations
-    ):
+    count = session.scalars(select(func.count()).select_from(Row).where(*pending)).one()
+    if count >= settings.max_pending_confirmations:
         limit = settings.limit("max_pending_confirmations")
         message = f"The agent is at its limit of {limit} pending confirmations."
         raise ToolboothError(message, "rate_limited", retry_after=60)
@@ -237,10 +235,9 @@ def _send(call: Call, tool: Tool, row: Row) -> Result:
         ledger.running.add(row.id)
         return "approved" if current.approvers else "confirmed_by_caller"
 
+    finish = partial(store_outcome, call.visit.gateway.store, row.id)
     try:
-        return write(
-            call, tool, arguments, claim, partial(store_outcome, call.visit.gateway.store, row.id), etag
-        )
+        return write(call, tool, arguments, claim, finish, etag)
     finally:
         if claimed:
             ledger.running.discard(row.id)

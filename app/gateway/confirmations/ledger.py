@@ -40,6 +40,8 @@ class State(StrEnum):
 
 
 _LAPSES = {State.PENDING: State.EXPIRED, State.APPROVED: State.EXPIRED, State.RUNNING: State.UNKNOWN}
+_OUTCOMES = {"approved": Outcome.OK, "settled": Outcome.OK, "unknown": Outcome.ERROR}
+_WORKER_STOPPED = "The worker stopped before the upstream's answer was recorded."
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,12 @@ class Content:
     arguments: Arguments
     preview: Preview
     binding: str  # A digest of the tool's definition and its upstream when the write was held.
+
+
+def _state_now(row: Row) -> State:
+    """A row keeps a lapsed state until the next sweep."""
+    state = State(row.state)
+    return _LAPSES.get(state, state) if row.expires_at <= clock.now() else state
 
 
 def awaiting_staff() -> ColumnElement[bool]:
@@ -75,7 +83,7 @@ class Confirmations:
     def get(self, confirmation_id: str) -> Row:
         with self._store.read() as session:
             row = self.fetch(session, confirmation_id)
-        if row.state in _LAPSES and row.expires_at <= clock.now():
+        if _state_now(row) != row.state:
             self.sweep()
             with self._store.read() as session:
                 return self.fetch(session, confirmation_id)
@@ -135,10 +143,8 @@ class Confirmations:
                 raise error
             row.approvers = [*row.approvers, staff]
             if len(row.approvers) >= row.needs:
-                row.state, row.expires_at = (
-                    State.APPROVED,
-                    clock.now() + self._store.settings.confirmation_life,
-                )
+                row.state = State.APPROVED
+                row.expires_at = clock.now() + self._store.settings.confirmation_life
             self._record(session, row, "approved", staff)
         if row.state == State.APPROVED:
             self.webhook.announce(row)
@@ -162,14 +168,9 @@ class Confirmations:
 
     def _open(self, session: Session, confirmation_id: str, *states: State) -> Row:
         row = self.fetch(session, confirmation_id)
-        state = (
-            _LAPSES[State(row.state)] if row.state in _LAPSES and row.expires_at <= clock.now() else row.state
-        )
-        if state not in states:
+        if (state := _state_now(row)) not in states:
             codes = {State.EXPIRED: "confirmation_expired", State.REJECTED: "confirmation_rejected"}
-            raise ToolboothError(
-                f"This confirmation is already {state}.", codes.get(State(state), "conflict")
-            )
+            raise ToolboothError(f"This confirmation is already {state}.", codes.get(state, "conflict"))
         return row
 
     def close(
@@ -181,12 +182,9 @@ class Confirmations:
         self._record(session, row, reason or state, staff)
 
     def _record(self, session: Session, row: Row, reason: str, staff: str | None) -> None:
-        outcome = {"approved": Outcome.OK, "settled": Outcome.OK, "unknown": Outcome.ERROR}.get(
-            reason, Outcome.REFUSED
-        )
         entry = Entry(
             kind=Kind.CONFIRMATION,
-            outcome=outcome,
+            outcome=_OUTCOMES.get(reason, Outcome.REFUSED),
             reason=reason,
             call_id=row.call_id,
             staff=staff,
@@ -207,9 +205,7 @@ class Confirmations:
                 return
         with self._store.write() as session:
             for row in session.scalars(lapsed).all():
-                note = "The worker stopped before the upstream's answer was recorded." * (
-                    row.state == State.RUNNING
-                )
+                note = _WORKER_STOPPED if row.state == State.RUNNING else ""
                 self.close(session, row, _LAPSES[State(row.state)], note)
 
     def pulse(self) -> None:

@@ -41,9 +41,9 @@ def stored_outcome(store: Store, row: Row) -> Answer | ToolboothError | None:
     if sealed is None:
         return None
     kept = jsontext.loads(store.vault.unseal(sealed), exact=True)
-    return (
-        Answer(**kept) if "kind" in kept else ToolboothError(kept["message"], kept["code"], **kept["details"])
-    )
+    if "kind" in kept:
+        return Answer(**kept)
+    return ToolboothError(kept["message"], kept["code"], **kept["details"])
 
 
 def stored_result(call: Call, tool: Tool, row: Row) -> Result:
@@ -61,18 +61,13 @@ def refusal(row: Row) -> ToolboothError:
     if row.state in (State.PENDING, State.APPROVED):
         return ToolboothError("It has not been approved yet. Nothing ran.", "confirmation_pending")
     if row.state == State.REJECTED:
-        return ToolboothError(
-            f"It was rejected{f': {row.note}' if row.note else '.'}", "confirmation_rejected"
-        )
+        message = f"It was rejected: {row.note}" if row.note else "It was rejected."
+        return ToolboothError(message, "confirmation_rejected")
     if row.state == State.EXPIRED:
         return ToolboothError(f"It has expired (TOOLBOOTH_CONFIRMATION_LIFE). {anew}", "confirmation_expired")
     if row.state == State.STALE:
-        return ToolboothError(
-            f"{row.note} {anew}", "record_changed" if row.note == RECORD_CHANGED else "confirmation_expired"
-        )
-    then = (
-        "Ask again shortly."
-        if row.state == State.RUNNING
-        else "It will not be sent again. Staff must settle it."
-    )
+        code = "record_changed" if row.note == RECORD_CHANGED else "confirmation_expired"
+        return ToolboothError(f"{row.note} {anew}", code)
+    is_running = row.state == State.RUNNING
+    then = "Ask again shortly." if is_running else "It will not be sent again. Staff must settle it."
     return ToolboothError(f"The write was sent, and its outcome is not known. {then}", "outcome_unknown")

@@ -3,6 +3,7 @@
 import pkgutil
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar, cast
@@ -62,16 +63,16 @@ class Incoming:
 
     def _read(self, limit: int) -> bytes | None:
         """None if it is over the limit. A body of undeclared length needs a server that ends the stream."""
-        length = get_content_length(self.environ)
+        length = declared = get_content_length(self.environ)
         if length is None:
             length = limit + 1 if self.environ.get("wsgi.input_terminated") else 0
         elif length > limit:
             return None
-        try:
+        with suppress(Exception):  # Each server has errors of its own for a broken stream.
             data: bytes = self.environ["wsgi.input"].read(length)
-        except (OSError, ValueError):
-            raise ToolboothError("The request ended before its body did.") from None
-        return data if len(data) <= limit else None
+            if len(data) >= (declared or 0):  # A body that never came must not pass for "no arguments".
+                return data if len(data) <= limit else None
+        raise ToolboothError("The request ended before its body did.")
 
     def error_headers(self, error: ToolboothError) -> dict[str, str]:
         if error.code == "unauthenticated" or "scope" in error.details:

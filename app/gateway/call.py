@@ -24,7 +24,7 @@ from .admission import Visit
 from .redaction import OUR_TOKEN, cleaned_error, masked_texts, personal_fields, scrubbed_answer
 
 logger = logging.getLogger(__name__)
-_FAILURES = ("upstream_error", "upstream_timeout", "tool_error")
+_FAILURES = ("upstream_error", "upstream_timeout", "tool_error", "internal_error")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,8 +56,11 @@ class Call:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        if isinstance(error, ToolboothError) and not self.ended:
-            self.end(self.failure(error))
+        if self.ended or not isinstance(error, Exception):
+            return
+        if not isinstance(error, ToolboothError):  # Its text may hold anything, so only its type is kept.
+            error = ToolboothError(type(error).__name__, "internal_error")
+        self.end(self.failure(error))
 
     def renew(self) -> None:
         self.visit = self.visit.renewed()
@@ -125,13 +128,8 @@ class Call:
         except ToolboothError as error:
             if error.code == "upstream_timeout":
                 limit = "the source's timeout" if source.config.timeout else "TOOLBOOTH_UPSTREAM_TIMEOUT"
-                error = type(error)(
-                    f"{error.message} The limit is {source.timeout:g} s ({limit}).",
-                    error.code,
-                    private=error.private,
-                    **error.details,
-                )
-            quotable = _secrets(source, context) | masked_texts(self.arguments, self._masked_arguments())
+                error = with_remark(error, f"The limit is {source.timeout:g} s ({limit}).")
+            quotable = _secrets(source, context) | self._masked_texts()
             raise cleaned_error(error, personal_fields(*tool.settings.personal_fields), quotable) from None
         except Exception as error:
             cause = scrubbed(repr(error), _secrets(source, context))
@@ -173,24 +171,21 @@ class Call:
     def failure(self, error: ToolboothError) -> Entry:
         if self._decision and self._decision.reason:
             return self.entry(Outcome.REFUSED, self._decision.reason)
-        # An upstream that objects to an argument is apt to quote it.
-        message = scrubbed(
-            f"{error.message} {error.private}".strip(), masked_texts(self.arguments, self._masked_arguments())
-        )
+        message = scrubbed(f"{error.message} {error.private}".strip(), self._masked_texts())
         status = {key: value for key, value in error.details.items() if key == "upstream_status"}
-        if error.code in _FAILURES:  # The message may quote arguments, so only the log proper has it.
+        outcome = Outcome.ERROR if error.code in _FAILURES else Outcome.REFUSED
+        if outcome == Outcome.ERROR:  # The message may quote arguments, so only the log proper has it.
             about = {"call_id": self.id, "agent": self.visit.caller.agent, "tool": self.name}
             logger.warning("A call failed.", extra={**about, "code": error.code, **status})
-        return self.entry(
-            Outcome.ERROR if error.code in _FAILURES else Outcome.REFUSED,
-            error.code,
-            message=message,
-            **status,
-        )
+        return self.entry(outcome, error.code, message=message, **status)
 
     def end(self, entry: Entry) -> None:
         self.ended = True
         self.visit.gateway.log.write(entry)
+
+    def _masked_texts(self) -> set[str]:
+        """An upstream that objects to an argument is apt to quote it."""
+        return masked_texts(self.arguments, self._masked_arguments())
 
     def _masked_arguments(self) -> Any:
         if self.tool and not self.tool.built_in:
@@ -200,6 +195,10 @@ class Call:
             patterns = [pattern for source in sources for pattern in source.personal_fields]
             arguments = mask_secrets(self.arguments)
         return scrubbed(personal_fields(*patterns).masked(arguments), self._tokens)
+
+
+def with_remark(error: ToolboothError, remark: str) -> ToolboothError:
+    return type(error)(f"{error.message} {remark}", error.code, private=error.private, **error.details)
 
 
 def _secrets(source: Source[SourceConfig], context: Context) -> frozenset[str]:

@@ -23,6 +23,7 @@ _SHARES = 100
 
 @dataclass
 class _Share:
+    rate: str | None = None
     left: int = 0
     last: bool = False  # The window has no more to give.
     ends_at: datetime = field(default_factory=clock.now)
@@ -33,16 +34,16 @@ class RateLimiter:
     def __init__(self, store: Store, log: Log) -> None:
         self._store = store
         self._log = log
-        self._shares: dict[tuple[str, str | None], _Share] = {}
+        self._shares: dict[str, _Share] = {}
 
     def take(self, snapshot: Snapshot, agent: str) -> None:
         """Count one call, or refuse it."""
         role = snapshot.policy.agents[agent].role
         rate = snapshot.policy.roles[role].rate_limit
-        share = self._shares.get((agent, rate)) or self._shares.setdefault((agent, rate), _Share())
+        share = self._shares.get(agent) or self._shares.setdefault(agent, _Share())
         with share.lock:
             now = clock.now()
-            if now >= share.ends_at or not (share.left or share.last):
+            if now >= share.ends_at or rate != share.rate or not (share.left or share.last):
                 self._refill(share, agent, rate, now)
             if share.left:
                 share.left -= 1
@@ -62,9 +63,11 @@ class RateLimiter:
         with self._store.write() as session:
             window = session.get(RateWindow, name)
             if window is None or window.ends_at <= now:
-                window = session.merge(
-                    RateWindow(name=name, ends_at=now + timedelta(seconds=seconds), used=0)
-                )
+                ends_at = now + timedelta(seconds=seconds)
+                window = session.merge(RateWindow(name=name, ends_at=ends_at, used=0))
+            elif window.ends_at == share.ends_at:  # Calls that were never made count against no new rate.
+                window.used -= share.left
             taken = max(0, min(math.ceil(limit / _SHARES), limit - window.used))
             window.used += taken
-        share.left, share.last, share.ends_at = taken, window.used >= limit, window.ends_at
+        share.rate, share.ends_at = rate, window.ends_at
+        share.left, share.last = taken, window.used >= limit

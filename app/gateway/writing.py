@@ -8,7 +8,7 @@ from ..audit.entry import Outcome
 from ..errors import ToolboothError, UncertainError
 from ..policy.tool import Tool
 from ..tools.definition import Arguments
-from .call import Call, Result
+from .call import Call, Result, with_remark
 
 # Both run in the transaction that writes the log entry, so the two always agree.
 Begin = Callable[[Session], str]  # Claims the right to send, and says on what grounds.
@@ -34,19 +34,16 @@ def write(
         except ToolboothError as error:
             outcome = error
             if if_match and error.details.get("upstream_status") == 412:
-                outcome = ToolboothError(
-                    "The record changed just before the write. Nothing ran.", "record_changed"
-                )
+                message = "The record changed just before the write. Nothing ran."
+                outcome = ToolboothError(message, "record_changed")
             elif isinstance(error, UncertainError):
-                warning = f"{error.message} The write may have taken effect, so do not repeat it."
-                outcome = UncertainError(warning, error.code, private=error.private, **error.details)
+                outcome = with_remark(error, "The write may have taken effect, so do not repeat it.")
     try:
         with gateway.store.write() as session:
             if finish:
                 finish(session, outcome)
-            gateway.log.append(
-                session, call.entry(Outcome.OK) if isinstance(outcome, Result) else call.failure(outcome)
-            )
+            entry = call.entry(Outcome.OK) if isinstance(outcome, Result) else call.failure(outcome)
+            gateway.log.append(session, entry)
     except ToolboothError:
         # A 503 would invite the agent to try again.
         message = "The write was sent, but its outcome could not be recorded. Do not repeat it."

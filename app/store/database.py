@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -20,6 +21,7 @@ from ..settings import Settings
 from .files import replacing
 
 PATIENCE = 10  # Seconds to wait for a connection or for the turn to write.
+_HASTE = 0.02  # The same, for a second after a write has failed.
 _PEEKERS = 4
 _POSTGRES_TURN = "SELECT pg_advisory_xact_lock(7401, 1)"
 
@@ -63,6 +65,7 @@ class Database:
         if self.is_sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
         self._turn = threading.Lock()
+        self._hasty_until = 0.0
         self._peekers: SimpleQueue[Any] = SimpleQueue()  # Connections, or None for one yet to be made.
         for _ in range(_PEEKERS):
             self._peekers.put(None)
@@ -82,14 +85,38 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         """`write()` without the ORM."""
-        if not self._turn.acquire(timeout=PATIENCE):
-            raise DatabaseUnavailable("Another write has held the database for too long.")
+        has_turn = self._turn.acquire(timeout=_HASTE if self._is_hasty() else PATIENCE)
         try:
+            if not has_turn:
+                raise DatabaseUnavailable("Another write has held the database for too long.")
             with _reported(), self.engine.begin() as connection:
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _POSTGRES_TURN)
+                self._begin(connection)
                 yield connection
+            self._hasty_until = 0.0
+        except DatabaseUnavailable:
+            self._hasty_until = time.monotonic() + 1
+            raise
         finally:
-            self._turn.release()
+            if has_turn:
+                self._turn.release()
+
+    def _is_hasty(self) -> bool:
+        """Writes that queued behind one that waited in vain must not each wait as long again."""
+        return time.monotonic() < self._hasty_until
+
+    def _begin(self, connection: Connection) -> None:
+        run = connection.exec_driver_sql
+        if not self._is_hasty():
+            run("BEGIN IMMEDIATE" if self.is_sqlite else _POSTGRES_TURN)
+        elif self.is_sqlite:
+            run(f"PRAGMA busy_timeout={_HASTE * 1000:.0f}")
+            try:
+                run("BEGIN IMMEDIATE")
+            finally:
+                run(f"PRAGMA busy_timeout={PATIENCE * 1000:.0f}")
+        else:
+            run(f"SET LOCAL lock_timeout={_HASTE * 1000:.0f}")
+            run(_POSTGRES_TURN)
 
     def peek(self, sql: str, *values: str) -> list[Any]:
         """The rows of a fixed query with `?` for each value, by the shortest way. For the call path only."""

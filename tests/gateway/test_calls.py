@@ -1,13 +1,15 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
 
 from tests.support.programs import free_port, wait_for
 from tests.support.shop import READS, WRITES, ApiClient, refusal
+from toolbooth.gateway.call import Call
 from toolbooth.gateway.gateway import Gateway
 from toolbooth.identity.keys import revoke_key
+from toolbooth.store import database
 from toolbooth.web import create_app
 
 
@@ -152,6 +154,39 @@ def test_a_rate_limit_holds_across_workers_and_its_flood_is_logged_as_a_count(sh
     assert [response.status_code for response in responses] == [200] * 5 + [429] * 25
     assert 0 < int(responses[-1].headers["Retry-After"]) <= 60
     assert len(shop.log(reason="rate_limited")) <= 2
+
+
+def test_a_lowered_rate_limit_counts_only_the_calls_that_were_made(shop):
+    shop.bot.call("shop.orders.list")
+    shop.set_role(rate_limit="3/minute")
+    assert [shop.bot.call("shop.orders.list").status_code for _ in range(3)] == [200, 200, 429]
+
+
+def test_calls_under_a_held_database_lock_are_refused_after_one_wait(shop, settings, monkeypatch):
+    monkeypatch.setattr(database, "PATIENCE", 2)
+    with closing(Gateway(settings)) as gateway, ThreadPoolExecutor(6) as pool:
+        bot = ApiClient(create_app(gateway), shop.bot.token)
+        with shop.gateway.store.write():
+            calls = [pool.submit(bot.call, "shop.orders.list") for _ in range(6)]
+            wait(calls, return_when=FIRST_COMPLETED)
+            assert not wait(calls, timeout=1.9).not_done
+        assert {refusal(call.result()) for call in calls} == {(503, "unavailable")}
+        assert bot.call("shop.orders.list").status_code == 200
+
+
+def test_a_fault_of_ours_in_a_call_is_a_json_error_and_is_logged(shop, monkeypatch):
+    shop.app.testing = False
+    monkeypatch.setattr(Call, "result", lambda *_: {}["a private detail"])
+    answer = shop.bot.call("shop.orders.list")
+    assert refusal(answer) == (500, "internal_error")
+    [entry] = shop.log(kind="call")
+    assert (entry["outcome"], entry["reason"]) == ("error", "internal_error")
+    assert "private detail" not in answer.text + str(entry)
+
+
+def test_a_body_that_breaks_off_is_not_a_call_without_arguments(shop):
+    answer = shop.bot.post("/tools/shop.orders.list", environ_overrides={"CONTENT_LENGTH": "99"})
+    assert refusal(answer) == (400, "bad_request")
 
 
 def test_a_rate_limit_lifts_when_its_window_ends(shop):

@@ -2,7 +2,7 @@
 //
 //   data-confirm="Remove it?"  on a form or its button: ask first
 //   data-busy="Reading…"       on a form or its button: show progress, and send only once
-//   data-submit-on-change      on a form: send it when one of its lists or boxes changes
+//   data-submit-on-change      on a form: send it when one of its lists or boxes is changed by pointer
 //   data-copy                  on a button: copy the code block that it is in
 //   data-select, data-select-all, data-selected-count: see ui.table() in macros.html
 
@@ -30,7 +30,19 @@ on("submit", "form", (form, event) => {
   }, { once: true });
 });
 
-on("change", "[data-submit-on-change] :is(select, [type=checkbox])", (input) => input.form.requestSubmit());
+// Each arrow key changes a list, so sending then would load a page, and lose the focus, at every option on the way.
+let byKeyboard = false;
+
+on("pointerdown", "*", () => (byKeyboard = false));
+on("keydown", "*", () => (byKeyboard = true));
+on("change", "[data-submit-on-change] :is(select, [type=checkbox])", (input) => byKeyboard || input.form.requestSubmit());
+
+// A browser gives a manual popover no Escape key, and does not hand the focus back when it closes.
+for (const sheet of document.querySelectorAll("[popover=manual]")) {
+  const opener = document.querySelector(`[popovertarget="${sheet.id}"]`);
+  sheet.addEventListener("keydown", (event) => event.key === "Escape" && sheet.hidePopover());
+  sheet.addEventListener("toggle", (event) => event.newState === "closed" && opener.focus());
+}
 
 on("click", "[data-copy]", async (button) => {
   const code = button.closest(".code-block").querySelector("code");

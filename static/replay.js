@@ -9,8 +9,10 @@ if (button) {
     const response = await fetch(button.form.action, { method: "POST", body, headers: { "X-Fragment": "change" } });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (response.ok) {
-      document.getElementById("replay").replaceWith(page.getElementById("replay"));
-      document.querySelector("#figures > :last-child").replaceWith(page.querySelector("#figures > :last-child"));
+      const [figures, replayed] = [document, page].map((each) => each.getElementById("figures"));
+      document.getElementById("replay").replaceWith(page.getElementById("replay") ?? "");
+      figures.lastElementChild.replaceWith(replayed.lastElementChild);
+      figures.hidden &&= replayed.hidden;
     }
   } finally {
     Object.assign(button, { disabled: false, textContent: label });

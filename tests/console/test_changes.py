@@ -111,6 +111,13 @@ def test_the_replay_names_agents_and_its_window_can_be_chosen(shop, admin, revie
     assert shop.gateway.snapshot().revision == 1
 
 
+def test_a_review_leaves_out_figures_and_a_replay_that_have_nothing_to_say(shop, reviewed):
+    assert 'id="figures" hidden' not in reviewed({"methods": ["get"]}).text
+    shop.apply(sources={"shop": shop.source}, prune=True, agents={}, roles={})
+    page = reviewed({"methods": ["get"]}).text
+    assert 'id="figures" hidden' in page and 'id="replay"' not in page
+
+
 def test_fewer_eyes_on_writes_is_a_warning_although_no_tool_is_gained(shop, reviewed):
     role = {
         "allowed_tools": ["shop.*"],

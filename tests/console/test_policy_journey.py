@@ -49,7 +49,7 @@ def test_narrow_a_role_follow_a_refusal_and_roll_back(shop, page_as, monkeypatch
 def test_write_a_rule_from_the_arguments_on_offer(shop, page_as):
     page = page_as("admin")
     page.goto("/roles/support")
-    page.get_by_role("button", name="Add a limit").click()
+    page.get_by_role("button", name="Add a rule").click()
     page.get_by_label("Tool or pattern").fill("shop.orders.update")
     expect(page.locator("#require-0-arguments option[value=discount]")).to_be_attached()
     page.get_by_label("Argument", exact=True).fill("discount")

@@ -6,7 +6,7 @@ import pytest
 from flask import render_template_string
 from playwright.sync_api import expect
 
-from tests.support.browser import PHONE, assert_accessible
+from tests.support.browser import PHONE, assert_accessible, fits
 from tests.support.console import text_of
 from tests.support.log import run_sql
 from toolbooth.console.browser import protect
@@ -33,25 +33,16 @@ def kit(page_as):
     return page
 
 
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
 def test_the_pages_for_strangers_are_accessible(gateway, page):
     for path in ("/sign-in", f"/setup/{staff.setup_token(gateway.store)}", "/nothing"):
         page.goto(path)
         assert_accessible(page)
 
 
-def test_the_kit_and_the_staff_pages_are_accessible_and_fit_a_phone(kit, add_staff):
-    add_staff("auditor")
-    for path in ("/kit", "/staff", "/staff/auditor", "/account", "/account/two-step"):
-        kit.goto(path)
-        assert_accessible(kit)
-        wide = kit.viewport_size
-        kit.set_viewport_size(PHONE)
-        assert fits(kit), path
-        kit.set_viewport_size(wide)
+def test_the_kit_is_accessible_and_fits_a_phone(kit):
+    assert_accessible(kit)
+    kit.set_viewport_size(PHONE)
+    assert fits(kit)
 
 
 def test_a_phone_without_javascript_has_a_menu(kit, chromium, live_url):

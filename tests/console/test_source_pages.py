@@ -20,7 +20,7 @@ from toolbooth.tools.build import define
 from toolbooth.tools.methods import Method
 
 SECRET = "marker-s3cret-value"
-FIND, REVIEW = "Find its tools", "Review changes"
+FIND, REVIEW = "Find its tools", "Review and save"
 HEADER = {"headers-0-key": " Authorization ", "headers-0-secret": f"Bearer {SECRET} "}
 
 
@@ -267,7 +267,7 @@ def test_removal_says_what_it_will_affect(remote, admin):
     review = Page(admin, "/sources/shop").press("Remove…")
     assert "Loses 10 tools" in review.text
     assert "deleted for good" in review.text
-    assert "No source yet" in review.press("Save").text
+    assert "No sources yet" in review.press("Save").text
     assert remote.gateway.live().secrets == {}
 
 

@@ -122,7 +122,7 @@ def test_a_tools_page_shows_its_parameters_and_who_can_call_it(shop, auditor):
     assert "id required integer" in text
     assert "ship object ship. city string" in text
     assert "support allowed Role support allows shop.* bot idle paused Agent idle is paused." in text
-    assert "other denied by role Role other denies *.update" in text
+    assert "other refused Role other denies *.update" in text
     assert "shop.orders.manage (inferred)" in text
     assert "agent=bot&amp;tool=shop.orders.update" in page.text
     assert "/try" not in page.text
@@ -140,10 +140,10 @@ def test_settings_reach_the_catalog_and_survive_going_back(shop, admin):
     }
     form = (
         Page(admin, "/tools/shop.orders.update/settings")
-        .press("Review changes", **typed)
+        .press("Review and save", **typed)
         .press("Keep editing")
     )
-    form.press("Review changes").press("Save")
+    form.press("Review and save").press("Save")
     assert shop.gateway.snapshot().policy.tools["shop.orders.update"].plain() == {
         "enabled": True,
         "description": "Figures are\nin euros.",
@@ -155,24 +155,24 @@ def test_settings_reach_the_catalog_and_survive_going_back(shop, admin):
     }
     assert (
         "Nothing would change"
-        in Page(admin, "/tools/shop.orders.update/settings").press("Review changes").text
+        in Page(admin, "/tools/shop.orders.update/settings").press("Review and save").text
     )
 
 
 def test_a_mistake_in_the_settings_stands_beside_its_field(shop, admin):
     form = Page(admin, "/tools/shop.orders.update/settings")
-    page = form.press("Review changes", summary="Order {number}", read_with="shop.mail.send", scope="kept")
+    page = form.press("Review and save", summary="Order {number}", read_with="shop.mail.send", scope="kept")
     assert beside(page, "summary") == "{number} is not an argument of this tool."
     assert beside(page, "read_with") == "shop.mail.send is not a read of source shop."
-    assert page.values("Review changes")["scope"] == ["kept"]
+    assert page.values("Review and save")["scope"] == ["kept"]
 
 
 def test_a_conflict_is_shown_and_keeps_both_changes(shop, admin):
     form = Page(admin, "/tools/shop.mail.send/settings")
     shop.apply(tools={"shop.mail.send": {"enabled": True, "scope": "theirs"}})
-    page = form.press("Review changes", description="Mine")
+    page = form.press("Review and save", description="Mine")
     assert (page.response.status_code, "Someone else changed this" in page.text) == (409, True)
-    page.press("Review changes").press("Save")
+    page.press("Review and save").press("Save")
     assert shop.gateway.snapshot().policy.tools["shop.mail.send"].plain() == {
         "enabled": True,
         "scope": "theirs",

@@ -88,6 +88,10 @@ def page_as(page, add_staff):
     return sign_in
 
 
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
 def assert_accessible(page):
     """The page passes axe in light and in dark."""
     from axe_playwright_python.sync_playwright import Axe

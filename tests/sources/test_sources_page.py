@@ -22,7 +22,7 @@ TOOLS = {
 }
 
 
-@pytest.fixture(params=SECTIONS)
+@pytest.fixture(params=[name for name, text in SECTIONS.items() if "```" in text])
 def section(request, tmp_path, monkeypatch):
     write_files(
         tmp_path, dict(re.findall(r'```\w+ title="(.+?)"\n(.*?)```', SECTIONS[request.param], re.DOTALL))

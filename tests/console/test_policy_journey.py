@@ -5,9 +5,8 @@ from tests.support.shop import refusal
 
 
 def test_narrow_a_role_follow_a_refusal_and_roll_back(shop, page_as, monkeypatch):
-    monkeypatch.setattr(
-        "toolbooth.console.changes.review._QUICK_REPLAY", 0
-    )  # So that the replay follows the page.
+    # So that the replay follows the page.
+    monkeypatch.setattr("toolbooth.console.changes.review._QUICK_REPLAY", 0)
     for tool in ["shop.customers.list"] * 3 + ["shop.orders.list"] * 2:
         shop.bot.call(tool)
     page = page_as("admin")

@@ -68,8 +68,11 @@ class Summary:
                     self.tallies[key] = before[0] + count, before[1] + refused, before[2] + errors
 
     def add(self, connection: Connection) -> None:
-        insert_rows(connection, LogGroup, [(id, *group) for id, group in self.groups.items()], "DO NOTHING")
-        insert_rows(connection, LogMember, self.members, "DO NOTHING")
+        """In order of key, so that each page of the tables is read and written once."""
+        insert_rows(
+            connection, LogGroup, [(id, *self.groups[id]) for id in sorted(self.groups)], "DO NOTHING"
+        )
+        insert_rows(connection, LogMember, sorted(self.members), "DO NOTHING")
         self._add_tallies(connection, 1)
 
     def subtract(self, connection: Connection) -> None:

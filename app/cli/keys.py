@@ -64,7 +64,7 @@ def list_keys(agent: str | None) -> None:
         [
             each.prefix,
             each.agent,
-            (fault_of(each) or "working").removeprefix("key_"),
+            (fault_of(each) or "active").removeprefix("key_"),
             f"{each.expires_at:%Y-%m-%d}",
             each.user or ("(delegates)" if each.delegates else ""),
             ",".join(each.scopes),

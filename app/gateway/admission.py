@@ -12,6 +12,7 @@ from ..identity.keys import fault_of, find_key, keys_of
 from ..identity.tokens import digest_of
 from ..identity.users import existing_user, find_user
 from ..policy.caller import Caller, User
+from ..policy.fields import LONGEST_USER_NAME
 from ..policy.snapshot import Snapshot
 from ..store.models.access import Key
 from ..store.store import Stamp, Store
@@ -156,7 +157,7 @@ def _acting_user(
         message = "This key may not name a user in X-On-Behalf-Of."
     elif name is None and not delegates:
         return None
-    elif name and (user := directory.user(name)):
+    elif name and len(name) <= LONGEST_USER_NAME and (user := directory.user(name)):
         return user
     elif delegates:
         message = "This key must name a known user in X-On-Behalf-Of."

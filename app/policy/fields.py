@@ -13,6 +13,7 @@ from ..tools.methods import Method, parse_method, parse_restriction
 from .patterns import parse_patterns
 
 PLACEHOLDER = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+LONGEST_USER_NAME = 200
 PERIODS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
 
 
@@ -110,7 +111,11 @@ Name = Annotated[
     str, _shaped(r"\w[\w.-]{0,63}", "Use up to 64 letters, digits, dots, hyphens or underscores.")
 ]
 UserName = Annotated[
-    str, _shaped(r"[!-~]([ -~]{0,198}[!-~])?", "It travels in a header, so use up to 200 ASCII characters.")
+    str,
+    _shaped(
+        rf"(?! )[ -~]{{1,{LONGEST_USER_NAME}}}(?<! )",
+        f"It travels in a header, so use up to {LONGEST_USER_NAME} ASCII characters.",
+    ),
 ]
 SourceName = Annotated[
     str,

@@ -213,5 +213,5 @@ def _url(settings: Settings) -> URL:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # Transactions begin where `transaction()` says, and nowhere else.
-    for pragma in ("synchronous=FULL", "foreign_keys=ON", "journal_size_limit=16777216"):
+    for pragma in ("synchronous=FULL", "foreign_keys=ON", "cache_size=-16384", "journal_size_limit=16777216"):
         connection.execute(f"PRAGMA {pragma}")

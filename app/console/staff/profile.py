@@ -53,9 +53,7 @@ class TotpForm(ProofForm, CodeForm):
 
 
 class TokenForm(PageForm):
-    expires = StringField(
-        "Expires after", [InputRequired()], default="90d", description="Such as 90d or 12h."
-    )
+    expires = StringField("Expires in", [InputRequired()], default="90d", description="Such as 90d or 12h.")
 
 
 @blueprint.route("", methods=["GET", "POST"])

@@ -19,9 +19,9 @@ from ..admission import Visit
 from ..call import Call, Result
 from ..writing import write
 from .ledger import PULSE, Content, State, not_found
-from .lookup import agent_view, make_preview, plan_write, read_record
+from .lookup import agent_view, make_preview, preview_again
 from .outcomes import RECORD_CHANGED, refusal, store_outcome, stored_result
-from .preview import View, seen_digest
+from .preview import View
 
 _OPEN = (State.PENDING, State.APPROVED)
 
@@ -213,12 +213,11 @@ def _proceed(call: Call, tool: Tool, row: Row) -> Result:
 
 
 def _send(call: Call, tool: Tool, row: Row) -> Result:
-    ledger, etag = call.visit.gateway.confirmations, None
-    if (seen := ledger.content(row).preview.seen) is not None:
-        unchanged, etag = _read_again(call, tool, seen)
-        if not unchanged:
-            _make_stale(call, row, RECORD_CHANGED)
-            raise _Overtaken
+    ledger = call.visit.gateway.confirmations
+    unchanged, etag = preview_again(call, tool, ledger.content(row).preview)
+    if not unchanged:
+        _make_stale(call, row, RECORD_CHANGED)
+        raise _Overtaken
     # The read took time, in which a key may have been revoked or the policy changed.
     call.renew()
     tool, arguments = call.checked()
@@ -241,17 +240,3 @@ def _send(call: Call, tool: Tool, row: Row) -> Result:
     finally:
         if claimed:
             ledger.running.discard(row.id)
-
-
-def _read_again(call: Call, tool: Tool, seen: str) -> tuple[bool, str | None]:
-    """Whether the record is as the approver saw it, and its ETag. An error if that cannot be told."""
-    plan, reader = plan_write(call, tool, call.arguments)
-    try:
-        reading = read_record(call, tool, plan, reader) if reader else None
-    except ToolboothError as error:
-        if error.details.get("upstream_status") not in (404, 410):
-            # The upstream's explanation may hold values that this agent may not read.
-            message = "The record could not be read again, so nothing ran. Try again shortly."
-            raise ToolboothError(message, error.code if error.status >= 500 else "upstream_error") from None
-        reading = None
-    return (seen_digest(tool, plan, reading.record) == seen, reading.etag) if reading else (False, None)

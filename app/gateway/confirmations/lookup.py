@@ -29,11 +29,11 @@ class Reading:
 
 
 def make_preview(call: Call, tool: Tool, arguments: Arguments) -> Preview:
-    plan, reader = plan_write(call, tool, arguments)
+    plan, reader = _plan_write(call, tool, arguments)
     reading, notice = None, ""
     if reader:
         try:
-            reading = read_record(call, tool, plan, reader)
+            reading = _read_record(call, tool, plan, reader)
         except ToolboothError as error:
             if error.code == "unavailable":
                 raise
@@ -54,6 +54,24 @@ def make_preview(call: Call, tool: Tool, arguments: Arguments) -> Preview:
     )
 
 
+def preview_again(call: Call, tool: Tool, preview: Preview) -> tuple[bool, str | None]:
+    """Whether all is as the approver saw it, and the record's ETag. An error if that cannot be told."""
+    plan, reader = _plan_write(call, tool, call.arguments)
+    if not jsontext.same([plan.summary, plan.told], [preview.plan.summary, preview.plan.told]):
+        return False, None
+    if preview.seen is None or reader is None:
+        return preview.seen is None, None
+    try:
+        reading = _read_record(call, tool, plan, reader)
+    except ToolboothError as error:
+        if error.details.get("upstream_status") in (404, 410):
+            return False, None
+        # The upstream's explanation may hold values that this agent may not read.
+        message = "The record could not be read again, so nothing ran. Try again shortly."
+        raise ToolboothError(message, error.code if error.status >= 500 else "upstream_error") from None
+    return seen_digest(tool, plan, reading.record) == preview.seen, reading.etag
+
+
 def agent_view(visit: Visit, tool: Tool, arguments: Arguments, preview: Preview) -> View:
     """With the record's values, less personal fields, only if the agent could read them itself."""
     if not _may_read(visit, tool, preview):
@@ -64,7 +82,7 @@ def agent_view(visit: Visit, tool: Tool, arguments: Arguments, preview: Preview)
     return view(tool, plan, arguments, unwrapped(personal.removed(preview.answer), tool, plan))
 
 
-def plan_write(call: Call, tool: Tool, arguments: Arguments) -> tuple[Plan, Tool | None]:
+def _plan_write(call: Call, tool: Tool, arguments: Arguments) -> tuple[Plan, Tool | None]:
     """The plan, and the tool that reads the record."""
     snapshot = call.visit.snapshot
     with call.visit.live.lines[tool.source] as source:
@@ -99,7 +117,7 @@ def _declared(reader: Tool, arguments: Arguments) -> Arguments:
     return {key: value for key, value in arguments.items() if key in declared}
 
 
-def read_record(write: Call, tool: Tool, plan: Plan, reader: Tool) -> Reading:
+def _read_record(write: Call, tool: Tool, plan: Plan, reader: Tool) -> Reading:
     arguments = _declared(reader, plan.target | plan.options)
     call = Call(write.visit, reader.name, arguments, write.id)
     try:

@@ -169,3 +169,26 @@ class TestPython:
         _, held = credit(**role)
         assert rows(held) == [("api_key", None, "[masked]"), ("credit", None, 100)]
         assert "From" not in held["summary"]
+
+    @pytest.mark.parametrize("told", ["f'From {was}'", "{'was': was}", "'Careful' if was != '100' else None"])
+    def test_nothing_runs_if_its_own_preview_has_changed(self, shop, ask, told):
+        credit = shop.folder / "credit"
+        code = f"""
+            from pathlib import Path
+            from toolbooth.toolkit import Tool
+            class SetCreditTool(Tool):
+                permission = None
+                def preview(self):
+                    was = Path({str(credit)!r}).read_text()
+                    return {told}
+                def call(self, credit: str):
+                    Path({str(credit)!r}).write_text(credit)
+        """
+        write_files(shop.folder, {"x.py": code, "credit": "100"})
+        _, held = ask({"kind": "python", "path": "x.py"}, "x.set_credit", {"credit": "250"})
+        ask.approver.approve(held)
+        credit.write_text("900")
+        assert (refusal(shop.bot.run(held)), credit.read_text()) == ((409, "record_changed"), "900")
+
+        ask.approver.approve(held := shop.bot.hold("x.set_credit", credit="250"))
+        assert (shop.bot.run(held).status_code, credit.read_text()) == (200, "250")

@@ -22,7 +22,7 @@ class SourceChange:
     revealed: SourceConfig
     values: dict[str, str]
     moved: bool  # Whether it was pointed at another origin by other means than a file.
-    cleared: bool  # Whether credentials were dropped.
+    cleared: str  # Why credentials were dropped, if any were.
 
 
 def resolve_source(name: str, config: SourceConfig, draft: Draft, live: Live) -> SourceChange:
@@ -33,12 +33,15 @@ def resolve_source(name: str, config: SourceConfig, draft: Draft, live: Live) ->
     )
     entry, typed = conceal(name, entry, templates)
     values = live.secrets.get(name, {}) | draft.environment.get(name, {}) | typed
-    whole, moved = entry, False
+    whole, moved, astray = entry, False, set[str]()
     if not from_file:
         entry = _only_credentials_in(entry, set(values))
-        moved = current is not None and _moved(live.lines[name].config, _revealed(name, entry, values))
-        if moved:
-            entry = _only_credentials_in(entry, set(typed))
+        if current:
+            old, new = live.lines[name].config, _revealed(name, entry, values)
+            moved = origin_of(old.upstream or "") != origin_of(new.upstream or "")
+            strays = _routes(entry, new) - _routes(current.plain(), old)
+            astray = {key for key, *_ in strays} - typed.keys()
+            entry = _only_credentials_in(entry, values.keys() - astray)
     config, revealed = _config(name, entry), _revealed(name, entry, values)
     if not from_file and (revealed.file_only or (current and live.lines[name].config.file_only)):
         _check_open_to_console(name, current, config, live.secrets.get(name, {}), values)
@@ -47,7 +50,8 @@ def resolve_source(name: str, config: SourceConfig, draft: Draft, live: Live) ->
             [Problem(("sources", name), "A path that comes from a variable must be absolute.")]
         )
     kept = {key: values[key] for key in placeholders(entry)}
-    return SourceChange(config, revealed, kept, moved, cleared=entry != whole)
+    why = "They were given for another origin" if astray else "They are no longer stored"
+    return SourceChange(config, revealed, kept, moved, cleared=why if entry != whole else "")
 
 
 def _config(name: str, entry: dict[str, Any]) -> SourceConfig:
@@ -64,12 +68,16 @@ def _revealed(name: str, entry: dict[str, Any], values: dict[str, str]) -> Sourc
     return reveal(name, _config(name, entry), values)
 
 
-def _moved(old: SourceConfig, new: SourceConfig) -> bool:
-    """Whether stored credentials would go to another upstream or another token endpoint."""
-    one, other = (getattr(config, "oauth_client", None) for config in (old, new))
-    if one and other and origin_of(one.token_url) != origin_of(other.token_url):
-        return True
-    return origin_of(old.upstream or "") != origin_of(new.upstream or "")
+def _routes(entry: dict[str, Any], revealed: SourceConfig) -> set[tuple[str, str, str]]:
+    """Each placeholder, with the origin that is sent its value and the upstream that it opens."""
+    upstream, client = revealed.upstream or "", getattr(revealed, "oauth_client", None)
+    receivers = dict.fromkeys(("spec", "path"), revealed.location)
+    receivers["oauth_client"] = client.token_url if client else ""
+    return {
+        (key, origin_of(receivers.get(field, upstream)), origin_of(upstream))
+        for field, value in entry.items()
+        for key in placeholders({field: value})
+    }
 
 
 def _only_credentials_in(entry: dict[str, Any], allowed: set[str]) -> dict[str, Any]:

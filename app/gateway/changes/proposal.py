@@ -207,5 +207,5 @@ def _check(proposal: Proposal) -> None:
 def _credential_warnings(proposal: Proposal) -> Iterator[Problem]:
     for name, source in proposal.sources.items():
         if source.cleared:
-            why = "They were given for another origin" if source.moved else "They are no longer stored"
-            yield Problem(("sources", name), f"Its credentials are cleared. {why}, so enter them again.")
+            message = f"Its credentials are cleared. {source.cleared}, so enter them again."
+            yield Problem(("sources", name), message)

@@ -1,5 +1,7 @@
 import json
 import sys
+from base64 import b64encode
+from itertools import permutations
 
 import pytest
 
@@ -118,6 +120,44 @@ def test_a_stored_client_secret_does_not_follow_a_new_token_url(remote, elsewher
     in_console(remote, oauth_client=stored | {"token_url": f"{elsewhere.url}/token"})
     remote.bot.call("shop.orders.list")
     assert elsewhere.received == []
+
+
+@pytest.mark.parametrize(
+    ("then", "now"), [*permutations(["header", "client_secret", "token_url", "spec"], 2)]
+)
+def test_a_rollback_takes_no_stored_value_to_an_origin_that_it_was_not_given_for(
+    remote, elsewhere, then, now
+):
+    elsewhere.answers["POST /token"] = {"access_token": "access-0123"}
+    remote.upstream.received.clear()  # The fixture gave it the same secret.
+    (third := Upstream()).answers["GET /spec"] = description()
+    client = {"token_url": f"{elsewhere.url}/token", "client_id": "id", "client_secret": "another-secret"}
+    uses = {
+        "header": (remote.upstream, {"headers": {"X-Key": "${KEY}"}}),
+        "client_secret": (elsewhere, {"oauth_client": client | {"client_secret": "${KEY}"}}),
+        "token_url": (
+            elsewhere,
+            {"oauth_client": client | {"token_url": f"{elsewhere.url}/token?k=${{KEY}}"}},
+        ),
+        "spec": (third, {"spec": f"{third.url}/spec?k=${{KEY}}"}),
+    }
+    for use, value in ((then, "the-old-value"), (now, SECRET)):
+        source = remote.source | {"spec": f"{remote.upstream.url}/spec"} | uses[use][1]
+        remote.apply(sources={"shop": source}, environment={"KEY": value})
+    roll_back(remote, 3)
+    remote.bot.call("shop.orders.list")
+    third.stop()
+    for server in {remote.upstream, elsewhere, third} - {uses[now][0]}:
+        heard = str([(each.target, each.headers.items(), each.body) for each in server.received])
+        assert SECRET not in heard and b64encode(f"id:{SECRET}".encode()).decode() not in heard
+
+
+def test_a_rollback_keeps_a_stored_value_that_stays_with_its_origin(remote):
+    for use in ({"headers": {"X-Key": "${KEY}"}}, {"query": {"key": "${KEY}"}}):
+        source = remote.source | {"spec": f"{remote.upstream.url}/spec"} | use
+        remote.apply(sources={"shop": source}, environment={"KEY": SECRET})
+    roll_back(remote, 3)
+    assert key_sent(remote) == SECRET
 
 
 @pytest.mark.parametrize(

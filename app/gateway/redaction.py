@@ -13,11 +13,13 @@ from ..errors import ToolboothError
 from ..policy.patterns import first_match
 from ..sources.base import Answer
 from ..sources.scrubbing import scrubbed, scrubbed_bytes
+from ..tools.schemas import shorten
 from ..tools.sensitive import MASK
 
 OUR_TOKEN = re.compile(r"tbs?_[A-Za-z0-9]{48}")
 _LONGEST_EXPLANATION = 2000
 _SHORTEST_QUOTE = 4
+_MARKUP = re.compile(r"<(style|script)\b[^<]*|<[^<>]*>", re.IGNORECASE)
 WITHHELD = "[Withheld: this text is not JSON, so a personal field in it cannot be removed.]"
 # A word where XML, CSV, YAML or a form would put the name of a field.
 _FIELD_LIKE = re.compile(
@@ -159,10 +161,16 @@ def _within_base64(holder: dict[str, Any], rewrite: Callable[[bytes], bytes]) ->
 def cleaned_error(error: ToolboothError, fields: PersonalFields, secrets: Collection[str]) -> ToolboothError:
     """A source's error, fit to be shown and logged, with the upstream's own explanation in its message."""
     details = dict(error.details)
-    message = fields.removed_from_text(error.message) if error.code == "upstream_error" else error.message
-    if (body := details.pop("upstream_body", None)) is not None:
-        explanation = jsontext.dumps(scrubbed(fields.removed(body), secrets)).decode()
-        message = f"{message} {explanation[:_LONGEST_EXPLANATION]}"
-    return type(error)(
-        scrubbed(message, secrets), error.code, private=scrubbed(error.private, secrets), **details
-    )
+    message = scrubbed(error.message, secrets)
+    if error.code == "upstream_error":
+        parts = (_quoted(part, fields, secrets) for part in (error.message, *details.pop("said", ())) if part)
+        message = shorten(" ".join(dict.fromkeys(parts)).strip(), _LONGEST_EXPLANATION)
+    return type(error)(message, error.code, private=scrubbed(error.private, secrets), **details)
+
+
+def _quoted(part: Any, fields: PersonalFields, secrets: Collection[str]) -> str:
+    # JSON is parsed first, since it has many ways to spell a secret.
+    if values := _documents(part) if isinstance(part, str) else [part]:
+        return b" ".join(map(jsontext.dumps, scrubbed(fields.removed(values), secrets))).decode()
+    text: str = scrubbed(fields.removed_from_text(part), secrets).strip()
+    return " ".join(_MARKUP.sub(" ", text).split()) if text.startswith("<") else text

@@ -82,6 +82,8 @@ class Source(ABC, Generic[ConfigT]):
     """One configured source, shared by a worker's threads. Making one does no I/O.
 
     Every failure is a ToolboothError; it is an UncertainError if a request may have taken effect.
+    The upstream's own explanation goes whole under the detail `said`, as a list of texts or JSON values.
+    The gateway cleans it before it cuts it, since nothing would recognise a part of a secret.
     """
 
     def __init__(

@@ -1,10 +1,11 @@
 """Masking credentials, however an upstream spells them back."""
 
+import html
 import re
 from base64 import b64decode
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -14,6 +15,7 @@ from ..tools.sensitive import MASK, is_plain_setting, is_secret_name
 # Anything shorter, under a name that does not say it is secret, would be scrubbed from innocent text.
 SHORTEST_UNNAMED_SECRET = 8
 _LONGEST_KEPT = 4096  # Agents choose secret arguments, and a cache must not keep a megabyte for each.
+_ESCAPES = (str, quote, partial(quote, safe=""), quote_plus, html.escape, partial(html.escape, quote=False))
 
 
 def may_be_secret(name: str, value: str) -> bool:
@@ -27,7 +29,7 @@ def all_spellings(values: Iterable[str]) -> frozenset[str]:
 
 @lru_cache(1024)
 def spellings(value: str) -> frozenset[str]:
-    """A credential whole and by its parts, each also as a URL would escape it."""
+    """A credential whole and by its parts, each also as a URL or a web page would escape it."""
     parts = {value, *re.findall(r"=\"?([^\s;,\"]{8,})", value)}
     if after_scheme := re.fullmatch(r"([A-Za-z][\w-]*) +(\S+)", value):
         parts.add(after_scheme[2])
@@ -37,9 +39,7 @@ def spellings(value: str) -> frozenset[str]:
                 username, _, password = pair.partition(":")
                 # Some APIs take their key as the user name, with no password or a dummy one.
                 parts |= {pair, password if len(password) > 1 else username}
-    return frozenset(
-        each for part in parts if part for each in (part, quote(part), quote(part, safe=""), quote_plus(part))
-    )
+    return frozenset(escape(part) for part in parts if part for escape in _ESCAPES)
 
 
 def scrubbed(value: Any, secrets: Collection[str]) -> Any:

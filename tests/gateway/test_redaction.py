@@ -127,6 +127,31 @@ def test_personal_fields_leave_results_and_errors_and_are_masked_in_the_log(shop
 
 
 @pytest.mark.parametrize(
+    ("body", "explanation"),
+    [
+        ("", ""),
+        ("No such <id>\n", " No such <id>"),
+        ("<style>p {}</style>\n<p>Bad key key&amp;marker</p>", " Bad key [masked]"),
+        ('{"key": "key\\u0026marker", "birth_date": 1}', ' {"key":"[masked]"}'),
+        (json.dumps({"birth_date": "x" * 20_000, "why": "Late"}), ' {"why":"Late"}'),
+        ("id,birth_date\n1,1980", f" {WITHHELD}"),
+        ('{"birth_date": "1980', f" {WITHHELD}"),
+        ("x" * 1964 + "key&marker" + "y" * 99, f" {'x' * 1964}[masked]…"),
+        ("x" * 1964 + "from-agent" + "y" * 99, f" {'x' * 1964}[masked]…"),
+    ],
+    ids=range(9),
+)
+def test_an_upstreams_explanation_is_cleaned_before_it_is_cut(shop, body, explanation):
+    shop.set_source(headers={"X-Key": "key&marker"}, personal_fields=["birth_date", "q"])
+    shop.upstream.otherwise = 400, body.encode()
+    assert shop.bot.call("shop.customers.list", q="from-agent").json["error"] == {
+        "code": "upstream_error",
+        "message": f"The upstream answered 400.{explanation}",
+        "upstream_status": 400,
+    }
+
+
+@pytest.mark.parametrize(
     "credentials",
     [
         {"headers": {"Authorization": f"Bearer {SECRET}"}},

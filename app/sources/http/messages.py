@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -10,11 +9,8 @@ from urllib.parse import quote, urlsplit
 from ... import __version__, jsontext
 from ...errors import ToolboothError, UncertainError
 from ..base import Answer
-from ..scrubbing import scrubbed
 from .replies import Reply
 
-MAX_EXPLANATION = 1000
-MAX_ERROR_BODY = 16 * 1024
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 _TEXT = re.compile(
@@ -22,7 +18,6 @@ _TEXT = re.compile(
 )
 _JSON = re.compile(r"[^;]*[/+]json\s*(?:;|$)")
 _STARTS_LIKE_JSON = re.compile(rb"\s*(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\"{\[\]])")
-_MARKUP = re.compile(r"<(style|script)\b[^<]*|<[^<>]*>", re.IGNORECASE)
 
 
 def base_headers(url: str) -> dict[str, str]:
@@ -66,24 +61,11 @@ def error_class(status: int) -> type[ToolboothError]:
     return UncertainError if status in (302, 303, 502, 504, 520, 524) else ToolboothError
 
 
-def error_of(reply: Reply, secrets: Collection[str]) -> ToolboothError:
-    """A JSON explanation goes under `upstream_body` alone, where personal fields can be removed from it."""
-    message = f"The upstream answered {reply.status}"
-    details: dict[str, Any] = {"upstream_status": reply.status}
-    if reply.status < 400:
-        message += ", and redirects are not followed." if "location" in reply.headers else "."
-    elif _STARTS_LIKE_JSON.match(reply.body):
-        message += "."
-        if len(reply.body) <= MAX_ERROR_BODY:
-            with suppress(ToolboothError):
-                details["upstream_body"] = _parse(reply)
-    else:
-        # Scrubbed first, since a cut through a secret would leave a part that nothing recognises.
-        text = scrubbed(_text(reply), secrets)[:MAX_ERROR_BODY]
-        text = _MARKUP.sub(" ", text) if "html" in reply.headers.get("content-type", "") else text
-        text = " ".join(text.split())
-        message += f": {text[:MAX_EXPLANATION]}{'…' * (len(text) > MAX_EXPLANATION)}" if text else "."
-    return error_class(reply.status)(message, "upstream_error", **details)
+def error_of(reply: Reply) -> ToolboothError:
+    redirects = reply.status < 400 and "location" in reply.headers
+    message = f"The upstream answered {reply.status}{', and redirects are not followed' * redirects}."
+    said = [] if reply.status < 400 else [_text(reply)]
+    return error_class(reply.status)(message, "upstream_error", upstream_status=reply.status, said=said)
 
 
 def _parse(reply: Reply) -> Any:

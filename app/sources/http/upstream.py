@@ -60,7 +60,7 @@ class Upstream:
         if reply.status == 401 and request.is_read and renewable:
             reply = self._exchange(server, request, context, deadline)
         if not 200 <= reply.status < 300:
-            raise error_of(reply, self.secrets() | context.secrets())
+            raise error_of(reply)
         if request.method == "HEAD":
             told = {name: value for name, value in reply.headers.items() if name not in _UNTOLD_HEADERS}
             return Answer(told, status=reply.status, etag=reply.headers.get("etag"))

@@ -127,5 +127,5 @@ def _unwrapped(answer: Answer) -> Answer:
             return replace(answer, value=result)
         case {"status": "confirmation_required", "confirmation": _} if answer.status == 202:
             message = "The host has not run the call: it wants a confirmation of its own. Then call again."
-            raise ToolboothError(message, "upstream_error", upstream_status=202, upstream_body=answer.value)
+            raise ToolboothError(message, "upstream_error", upstream_status=202, said=[answer.value])
     return answer

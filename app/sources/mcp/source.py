@@ -1,5 +1,4 @@
 import os
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from threading import Lock
@@ -14,7 +13,6 @@ from ...policy.sources import McpConfig
 from ...tools.definition import Arguments, Definition
 from ...tools.sensitive import field_names
 from ..base import NOBODY, Answer, Context, Found, Plan, define_each
-from ..http.messages import MAX_ERROR_BODY, MAX_EXPLANATION
 from ..http.source import HttpSource
 from ..named import call_text, plan_of, real_arguments
 from ..scrubbing import scrubbed
@@ -66,7 +64,8 @@ class McpSource(HttpSource[McpConfig]):
         if not (isinstance(content, list) and all(map(_is_block, content))):
             raise UncertainError("The MCP server's result is malformed.", "upstream_error")
         if result.get("isError"):
-            raise self._failure([block["text"] for block in content if block.get("text")], result, context)
+            said = [*(block.get("text") for block in content), result.get("structuredContent")]
+            raise ToolboothError("The tool reported an error.", "upstream_error", said=said)
         value = {"content": content, "structuredContent": result.get("structuredContent")}
         return Answer({key: each for key, each in value.items() if each is not None}, "mcp")
 
@@ -120,23 +119,6 @@ class McpSource(HttpSource[McpConfig]):
             if error.details.get("upstream_status") == 401:
                 self.upstream.was_refused(headers)
             raise
-
-    def _failure(self, texts: list[str], result: dict[str, Any], context: Context) -> ToolboothError:
-        """JSON goes under `upstream_body` alone, where personal fields can be removed from it."""
-        bodies, said = [], []
-        for text in texts:
-            body = None
-            with suppress(ToolboothError):
-                body = jsontext.loads(text, exact=True)
-            if not isinstance(body, dict | list):
-                said.append(text)
-            elif len(text) <= MAX_ERROR_BODY:
-                bodies.append(body)
-        body = bodies[0] if len(bodies) == 1 else bodies or result.get("structuredContent")
-        # Scrubbed first, since a cut through a secret would leave a part that nothing recognises.
-        message = scrubbed("\n".join(said), self.secrets() | context.secrets())[:MAX_EXPLANATION]
-        details: dict[str, Any] = {"upstream_body": body} if body else {}
-        return ToolboothError(message or "The tool reported an error.", "upstream_error", **details)
 
 
 def _label(tool: Any) -> str:

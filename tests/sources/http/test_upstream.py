@@ -88,9 +88,7 @@ def test_a_users_credential_replaces_the_shared_ones_and_a_user_without_one_is_r
         query={"key": "shared"},
         user_credential_header="Authorization",
     )
-    upstream.otherwise = lambda request: (400, b"You sent own-token")
-    error = failure(client, context=Context("helpdesk", "u-1", user_credential="Bearer own-token"))
-    assert error.message.endswith("You sent [masked]")
+    client.send(READ, Context("helpdesk", "u-1", user_credential="Bearer own-token"))
     assert failure(client, context=Context("helpdesk", "u-2")).code == "missing_permission"
     (sent,) = upstream.received
     assert (sent.headers["Authorization"], sent.headers["Api-Version"]) == ("Bearer own-token", "2")
@@ -216,21 +214,11 @@ def test_an_answer_is_passed_on_as_what_it_is(connect, upstream, sent, answer):
     assert connect().send(READ, AGENT) == answer
 
 
-def test_an_explanation_in_json_stays_out_of_the_message(connect, upstream):
+def test_an_explanation_stays_out_of_the_message(connect, upstream):
     upstream.otherwise = 422, {"email": "ann@example.com"}
     error = failure(connect())
     assert error.message == "The upstream answered 422."
-    assert error.details == {"upstream_status": 422, "upstream_body": {"email": "ann@example.com"}}
-
-
-def test_an_explanation_in_text_is_scrubbed_before_it_is_cut(connect, upstream):
-    upstream.otherwise = (
-        500,
-        b"<p>" + b"x" * 990 + b"credential-of-ours" + b"y" * 999,
-        {"Content-Type": "text/html"},
-    )
-    message = failure(connect(query={"token": "credential-of-ours"})).message
-    assert message == f"The upstream answered 500: {'x' * 990}[masked]yy…"
+    assert error.details == {"upstream_status": 422, "said": ['{"email": "ann@example.com"}']}
 
 
 def test_a_redirect_is_not_followed(connect, upstream):

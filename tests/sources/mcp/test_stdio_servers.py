@@ -40,9 +40,8 @@ def test_results_are_passed_on_whole(sample):
     assert source.call("s.structured", **given) == {"content": [], "structuredContent": given}
 
     error = source.failure("s.fail", text="No such order")
-    assert (type(error), error.code, error.message) == (ToolboothError, "upstream_error", "No such order")
-    error = source.failure("s.fail", text='{"email": "a@example.com"}')
-    assert error.details == {"upstream_body": {"email": "a@example.com"}} and "example" not in error.message
+    assert (type(error), error.code) == (ToolboothError, "upstream_error")
+    assert error.details["said"][0] == "No such order" and "order" not in error.message
 
 
 def test_the_fields_of_answers_are_noted(sample, tmp_path):

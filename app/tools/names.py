@@ -8,12 +8,12 @@ from dataclasses import replace
 from itertools import chain, combinations, count
 
 from .definition import Definition
-from .words import ALSO_NOUNS, JOINING_WORDS, VERBS, singular, unaccented, words
+from .words import ALSO_NOUNS, ARTICLES, JOINING_WORDS, VERBS, singular, unaccented, words
 
 MAX_WIRE_NAME = 46
 
 _ROOM_BEFORE_HASH = MAX_WIRE_NAME - 5
-_FILLER = (JOINING_WORDS - {"and", "or"}) | {"a", "an", "the", "api", "using"}
+_FILLER = (JOINING_WORDS - {"and", "or"}) | ARTICLES | {"api", "using"}
 _PARAMETER = re.compile(r"\{([^{}]*)\}")
 
 

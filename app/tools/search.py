@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from .words import JOINING_WORDS, singular, words
+from .words import ARTICLES, JOINING_WORDS, singular, words
 
 _NAME_WEIGHT = 3
 _LONGEST_QUERY = 2000
 _MOST_TERMS = 40
-_FILLER = JOINING_WORDS | {"a", "an", "the", "is", "are", "be", "it", "i", "me", "my", "this", "that", "you"}
+_FILLER = JOINING_WORDS | ARTICLES | {"is", "are", "be", "it", "i", "me", "my", "this", "that", "you"}
 _FILLER |= {"please", "can", "do", "how", "what", "which", "want", "s"}
 
 # Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean, where spaces do not set each word apart.

@@ -8,6 +8,7 @@ from .words import ALSO_NOUNS, JOINING_WORDS, THINGS, VERBS, singular, words
 
 _SECRETS = re.compile(
     r"(?:secret|token|pass(?:word|wd|phrase|code)|credential|keystore|kubeconfig"
+    r"|\benv(?: ?var)?|environment variable"
     r"|(?:private|secret|api|access|unlock|master|encryption) ?key|(?:recovery|backup) ?code)s?\d*\b"
 )
 

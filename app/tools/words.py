@@ -44,6 +44,7 @@ _THING_TEXT = """
 """
 THINGS = frozenset(_THING_TEXT.split())  # Before `list` or `info`, these are no verb that we do not know.
 
+ARTICLES = frozenset({"a", "an", "the"})
 JOINING_WORDS = frozenset({"and", "as", "at", "by", "for", "from", "in", "of", "on", "or", "to", "with"})
 
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])(?![A-Z]s(?![a-z])|Pv[46])(?!(?<=O)Auth)")

@@ -10,7 +10,7 @@ from ...tools.sensitive import is_secret_name
 from .description import Description, Node, listed, mapping
 from .operations import Operation
 
-# Not `password`, which answers declare by sharing a schema with writes, nor a token that soon expires.
+# Not a token that soon expires, nor `password`, which answers declare by sharing a schema with writes.
 _LASTING = re.compile(r"(?!temp[_-]).*(?:secret|token|psk|(?:private|secret|auth)[_-]?key)s?", re.IGNORECASE)
 
 
@@ -39,12 +39,14 @@ class Secrets:
     def _in_fields(self, description: Description, fields: Node, *, top: bool) -> str:
         parts = [(name, part) for name in sorted(fields) for part in _parts(description, [fields[name]])]
         own = next((name for name, part in parts if _is_secret(name, part)), "")
-        items = [part.get("items") for _, part in parts] if top else []
-        return own or self._in_records(description, items, top=False)
+        # A record with one field is an envelope, as in {"user": …}.
+        inner = [part if len(fields) == 1 else part.get("items") for _, part in parts] if top else []
+        return own or self._in_records(description, inner, top=False)
 
 
 def _is_secret(name: str, field: Node) -> bool:
-    if not _LASTING.fullmatch(name) or "enum" in field or field.get("writeOnly") is True:
+    lasts = _LASTING.fullmatch(name) or (name.lower() == "password" and field.get("readOnly") is True)
+    if not lasts or "enum" in field or field.get("writeOnly") is True:
         return False
     kinds = listed(field.get("type"))
     return ("string" in kinds or "object" in kinds) and is_secret_name(name.removesuffix("s"))

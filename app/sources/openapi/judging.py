@@ -6,6 +6,7 @@ from ...tools.methods import Method
 from ...tools.verbs import first_verb
 from ...tools.words import ALSO_NOUNS, VERBS, singular, words
 from .answers import is_array
+from .binding import PARAMETER
 from .description import mapping, text
 from .operations import Operation
 
@@ -22,7 +23,7 @@ def judge(operation: Operation, steps: list[str], said: list[str]) -> tuple[Meth
     if operation.verb in ("GET", "HEAD"):
         return _get_by_id(operation, steps, said) if said else _get_by_path(operation, steps)
     if operation.verb == "POST":
-        return _post_by_id(operation, said) if said else _post_by_path(steps), ""
+        return _post_by_id(operation, steps, said) if said else _post_by_path(steps), ""
     return _BY_VERB.get(operation.verb, Method.ACTION), ""
 
 
@@ -59,11 +60,17 @@ def _kind_of_read(operation: Operation, steps: list[str], verb: str | None) -> M
     return Method.LIST if is_array(operation) or many else Method.GET
 
 
-def _post_by_id(operation: Operation, said: list[str]) -> Method:
+def _post_by_id(operation: Operation, steps: list[str], said: list[str]) -> Method:
     verb = first_verb(said[1:2] if said[0] == "post" else []) or first_verb(said)
-    # An id like `labels-post` says only how the request is sent.
-    says_how = verb == "post" and words(operation.id)[-1] == "post" and _has_twin(operation)
-    return Method.ACTION if not verb or VERBS[verb].is_read or says_how else VERBS[verb]
+    if (
+        verb == "post"
+    ):  # In `labels-post` and `PostInvoicesInvoiceVoid`, it says only how the request is sent.
+        in_id = words(operation.id)
+        if in_id[-1] == "post" and _has_twin(operation):
+            return Method.ACTION
+        if in_id[0] == "post" and set(words(PARAMETER.sub("", "/".join(steps)))) <= set(in_id):
+            return _post_by_path(steps)
+    return Method.ACTION if not verb or VERBS[verb].is_read else VERBS[verb]
 
 
 def _has_twin(operation: Operation) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...tools.methods import Method
 from ...tools.verbs import caution_for, first_verb
-from ...tools.words import JOINING_WORDS, VERBS, singular, words
+from ...tools.words import ARTICLES, JOINING_WORDS, VERBS, singular, words
 from .answers import Secrets
 from .judging import judge, order_in, own_words
 from .operations import Operation
@@ -108,7 +108,9 @@ def _without(resource: Words, said: Words) -> Words:
     if size := next((size for size in sizes if _same(said[:size], resource)), None):
         return said[size:]
     size = next((size for size in sizes if _same(said[-size:], resource)), None)
-    return said[:-size] if size and said[-size - 1] not in JOINING_WORDS else said
+    if not size or said[-size - 1] in JOINING_WORDS:
+        return said
+    return said[: -size - (said[-size - 1] in ARTICLES)]
 
 
 def _telling(resource: Words, said: Words, action: Words) -> Words:

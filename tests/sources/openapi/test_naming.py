@@ -56,6 +56,14 @@ from tests.support.openapi import fields
         ("GET /users/{id}/token", None, None, "users.get_token", "get", False),
         ("POST /orders/search", None, "searchOrders", "orders.search", "action", False),
         ("POST /users/{id}/logout", None, "postLogout", "users.post_logout", "action", False),
+        ("POST /v1/bills", None, "PostBills", "bills.post", "create", False),
+        ("POST /v1/bills/{bill}", None, "PostBillsBill", "bills.post_bills", "action", False),
+        ("POST /v1/bills/{id}/void", None, "PostBillsIdVoid", "bills.post_bills_id_void", "action", False),
+        ("POST /jobs/{id}/erase", None, "postJobsIdErase", "jobs.post_jobs_id_erase", "delete", False),
+        ("POST /blogs/{id}/comment", None, "postComment", "blogs.post_comment", "create", False),
+        ("GET /albums/{id}", "Albums", "get-an-album", "albums.get", "get", True),
+        ("GET /apps/{id}/env", "apps", "getEnvVars", "apps.get_env_vars", "get", False),
+        ("GET /environments", None, "listEnvironments", "environments.list", "list", True),
     ],
 )
 def test_name_method_and_first_state(described, origin, tag, identifier, name, method, enabled):
@@ -85,6 +93,8 @@ def test_a_get_that_answers_with_an_array_is_a_list(described):
         ("auth_token", {}, False),
         ("privateKey", {}, False),
         ("auth_token", {"writeOnly": True}, True),
+        ("password", {"readOnly": True}, False),
+        ("password", {}, True),
         ("has_secret", {"type": "boolean"}, True),
         ("next_page_token", {}, True),
         ("temp_clone_token", {}, True),
@@ -93,10 +103,11 @@ def test_a_get_that_answers_with_an_array_is_a_list(described):
 def test_a_read_that_answers_with_a_secret_starts_off(described, name, more, enabled):
     record = fields(**{name: {"type": "string"} | more})
     many = {"type": "array", "items": record}
+    answers = {"one": record, "many": many, "page": fields(results=many), "envelope": fields(user=record)}
     api = described(
         {
             f"GET /{path}": {"responses": {"200": {"content": {"application/json": {"schema": schema}}}}}
-            for path, schema in {"one": record, "many": many, "page": fields(results=many)}.items()
+            for path, schema in answers.items()
         }
     )
-    assert [name not in tool.caution for tool in api.tools.values()] == [enabled] * 3
+    assert [name not in tool.caution for tool in api.tools.values()] == [enabled] * 4

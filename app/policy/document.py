@@ -30,8 +30,9 @@ class ToolConfig(Strict):
     enabled: bool | None = None
     method: MethodWord | None = None
     description: Text = ""
-    params: dict[str, Text] = {}
-    categories: Words = []
+    # Factories, since copying a default would be a third of the time that a revision takes to load.
+    params: dict[str, Text] = Field(default_factory=dict)
+    categories: Words = Field(default_factory=list)
     permission: Word | None = None
     scope: Word | None = None
     superuser_only: bool | None = None

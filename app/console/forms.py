@@ -30,8 +30,12 @@ def restriction(ticked: Collection[str], saved: list[Method] | None = None) -> l
     return None if set(ticked) == set(Method) != set(saved or ()) else list(ticked)
 
 
+def status_of(form: Form) -> int:
+    return 400 if form.errors else 200
+
+
 def form_page(template: str, form: Form, **shown: Any) -> tuple[str, int]:
-    return render_template(template, form=form, **shown), 400 if form.errors else 200
+    return render_template(template, form=form, **shown), status_of(form)
 
 
 def add_error(field: Field, message: str) -> None:

@@ -17,7 +17,7 @@ from ..tools.methods import Method
 from .access import allow
 from .browser import attachment
 from .changes.drafts import base_of, new_draft
-from .changes.review import review_rebased, save
+from .changes.review import review, save
 from .forms import PageForm, errors_on, restriction, stripped
 
 blueprint = Blueprint("restrictions", __name__, url_prefix="/restrictions")
@@ -103,14 +103,14 @@ def _removed(snapshot: Snapshot) -> Counter[tuple[str, bool]]:
 def set_methods() -> ResponseReturnValue:
     snapshot, form, shown = current_gateway().snapshot(), MethodsForm(), set(request.form.getlist("shown"))
     with errors_on(form):
-        draft = new_draft(base_of(form))
+        draft = new_draft(base_of(request.form))
         if "methods" in shown:
             draft.entries["methods"] = restriction(request.form.getlist("methods"), snapshot.policy.methods)
         for name, source in snapshot.policy.sources.items():
             ticked = restriction(request.form.getlist(entry := f"sources.{name}"), source.methods)
             if entry in shown and ticked != source.methods:
                 draft.update(snapshot, entry, methods=ticked)
-        return review_rebased(draft, url_for(".index"))
+        return review(draft, url_for(".index"))
     return _page(methods_form=form, ticked=request.form), 400
 
 
@@ -130,7 +130,7 @@ def set_categories() -> ResponseReturnValue:
             entries[entry] = saved[name] if name in saved and keywords == ", ".join(saved[name]) else keywords
     with errors_on(form):
         if not form.form_errors:
-            return review_rebased(new_draft(base_of(form), entries=entries), url_for(".index"))
+            return review(new_draft(base_of(request.form), entries=entries), url_for(".index"))
     return _page(categories_form=form), 400
 
 
@@ -141,8 +141,8 @@ def set_expectations() -> ResponseReturnValue:
     expect = [row.data | {"agent": stripped(row.agent.data)} for row in rows]
     with errors_on(form):
         try:
-            draft = new_draft(base_of(form), entries={"expect": expect or None})
-            return review_rebased(draft, url_for(".index"))
+            draft = new_draft(base_of(request.form), entries={"expect": expect or None})
+            return review(draft, url_for(".index"))
         except InvalidPolicy as error:
             for problem in error.problems:
                 match problem.path:

@@ -97,7 +97,7 @@ def edit() -> ResponseReturnValue:
             user = _user()
             form.seen.data, now = _digest(user), ", ".join(user.permissions) or "no permissions"
             raise ToolboothError(
-                f"Someone changed this user meanwhile: they now have {now}, and are "
+                f"Someone else changed this meanwhile: the user now has {now}, and is "
                 f"{'a' if user.superuser else 'no'} superuser. Nothing was saved. Save again to replace that."
             ) from None
         return redirect(url_for(".show", name=user.name))

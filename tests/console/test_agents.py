@@ -48,8 +48,15 @@ def test_a_new_role_is_reviewed_first_and_a_conflict_keeps_what_was_typed(shop, 
     save_reviewed(admin, review)
     assert shop.bot.catalog() == ["shop.orders.get"]
     late = admin.submit("/agents/bot", form | {"description": "Late"})
-    assert "agents.bot was changed by admin" in text_of(late)
-    assert 'value="Late"' in late.text
+    assert (late.status_code, "Someone else changed this" in text_of(late)) == (409, True)
+    save_reviewed(admin, late)
+    assert gateway.snapshot().policy.agents["bot"].plain() == {"role": "reader", "description": "Late"}
+
+
+def test_a_removal_that_the_policy_forbids_leads_back_with_the_cause(shop, admin):
+    shop.apply(expect=[{"agent": "bot", "may": ["shop.orders.get"]}])
+    page = admin.submit("/agents/bot/remove", follow_redirects=True)
+    assert (page.request.path, "expect" in text_of(page)) == ("/agents/bot", True)
 
 
 def test_pausing_takes_one_step(shop, admin):

@@ -197,6 +197,8 @@ def test_the_second_of_two_admins_sees_the_conflict_and_keeps_what_they_typed(sh
     save_review(
         admin, edit(admin, denied_tools="*.delete", allowed_tools="shop.mail.*"), comment="No deletes"
     )
+    typed = fields_of(opened, EDITOR) | {"allowed_tools": "shop.*"}
+    assert "*.delete removes 1" in text_of(second.post("/roles/-/preview?name=support", data=typed))
     conflict = send_form(second, opened, EDITOR, allowed_tools="shop.orders.*")
     assert conflict.status_code == 409
     assert "admin saved revision 2 just now : No deletes" in text_of(conflict)
@@ -220,7 +222,7 @@ def test_a_role_can_be_duplicated_under_any_free_name_and_removed(shop, admin):
     assert "Remove this role" in text_of(admin.get("/roles/new"))
     save_review(admin, admin.submit("/roles/new/remove"))
     assert admin.get("/roles/new").status_code == 404
-    assert "another role first: bot" in text_of(admin.submit(f"{EDITOR}/remove"))
+    assert "another role first: bot" in text_of(admin.submit(f"{EDITOR}/remove", follow_redirects=True))
 
 
 def test_an_auditor_reads_a_role_and_gets_no_buttons(shop, auditor):

@@ -312,12 +312,15 @@ def test_changes_at_the_source_are_shown_and_accepted_one_by_one(remote, served,
     assert "mail them" in remote.bot.get("/catalog").text
 
 
-def test_accepting_all_takes_nothing_that_came_after_the_page_was_drawn(remote, served, admin):
+@pytest.mark.parametrize("buttons", [["Accept all 1"], ["Accept all 1", "Save"]])
+def test_accepting_takes_nothing_that_came_after_the_page_was_drawn(remote, served, admin, buttons):
     served["paths"]["/stock"] = {"get": operation("listStock")}
     page = Page(admin, "/sources/shop").press("Refresh now")
+    for button in buttons[:-1]:
+        page = page.press(button)
     served["paths"]["/stock"]["get"]["summary"] = "Unseen"
     Page(admin, "/sources/shop").press("Refresh now")
-    page = page.press("Accept all 1")
+    page = page.press(buttons[-1])
     assert "Nothing was saved" in page.text
     assert "Unseen" in page.text
 

@@ -172,7 +172,7 @@ def test_a_conflict_is_shown_and_keeps_both_changes(shop, admin):
     shop.apply(tools={"shop.mail.send": {"enabled": True, "scope": "theirs"}})
     page = form.press("Review and save", description="Mine")
     assert (page.response.status_code, "Someone else changed this" in page.text) == (409, True)
-    page.press("Review and save").press("Save")
+    page.press("Keep editing").press("Review and save").press("Save")
     assert shop.gateway.snapshot().policy.tools["shop.mail.send"].plain() == {
         "enabled": True,
         "scope": "theirs",

@@ -57,7 +57,7 @@ def test_a_change_made_meanwhile_is_shown_and_not_overwritten(shop, admin, gatew
     form = {"seen": seen(admin.get(PAGE)), "permissions": "mine.view", "superuser": "y", "save": ""}
     shop.apply(users={"u-1": {"permissions": ["theirs.view"]}})
     page = admin.submit(PAGE, form)
-    assert "they now have theirs.view" in text_of(page)
+    assert "the user now has theirs.view" in text_of(page)
     assert "mine.view</textarea>" in page.text
     assert not find_user(gateway.store, "u-1").superuser
     admin.submit(PAGE, form | {"seen": seen(page)})

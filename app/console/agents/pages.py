@@ -22,8 +22,8 @@ from ...policy.decision import granted
 from ...policy.snapshot import Snapshot
 from ...wording import existing
 from ..access import allow, current_staff
-from ..changes.drafts import edit_of, new_draft
-from ..changes.review import review, save
+from ..changes.drafts import base_of, edit_of, new_draft
+from ..changes.review import review, review_or_return, save
 from ..forms import PageForm, errors_on, form_page, stripped
 from ..paging import page_of
 from ..reach import Reach
@@ -116,13 +116,7 @@ def edit(name: str) -> ResponseReturnValue:
     form = AgentForm(snapshot)
     if form.validate_on_submit():
         with errors_on(form, at=("agents", name)):
-            draft = form.draft(snapshot, name, request.form.get("base", 0, type=int))
-            here = url_for(".show", name=name)
-            if form.role.data != snapshot.policy.agents[name].role:
-                return review(draft, here)
-            save(draft)
-            return redirect(here)
-        form.base.data = str(snapshot.revision)  # Any conflict has now been seen.
+            return review(form.draft(snapshot, name, base_of(request.form)), url_for(".show", name=name))
     return _page(snapshot, name, form=form), 400
 
 
@@ -137,14 +131,16 @@ def resume(name: str) -> ResponseReturnValue:
 
 
 def _set_paused(name: str, message: str, *, paused: bool) -> ResponseReturnValue:
-    save(edit_of(_snapshot_with(name), f"agents.{name}", paused=paused), message)
+    draft = edit_of(_snapshot_with(name), f"agents.{name}", paused=paused)
+    draft.comment = f"{'Pause' if paused else 'Resume'} {name}"
+    save(draft, message)
     return redirect(url_for(".index") if "from_list" in request.form else url_for(".show", name=name))
 
 
 @blueprint.post("/<name>/remove")
 def remove(name: str) -> ResponseReturnValue:
     draft = new_draft(_snapshot_with(name).revision, entries={f"agents.{name}": None})
-    return review(draft, url_for(".index"))
+    return review_or_return(draft, url_for(".show", name=name), url_for(".index"))
 
 
 @blueprint.post("/<name>/keys")

@@ -1,12 +1,12 @@
 """A draft between two requests: sealed for its author, and brought up to date after a conflict."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import msgspec
 from flask import request
-from wtforms import Form
 
 from ... import jsontext
 from ...errors import ToolboothError
@@ -35,14 +35,9 @@ def edit_of(snapshot: Snapshot, entry: str, /, base: int | None = None, **fields
     return draft
 
 
-def posted_base(snapshot: Snapshot) -> int:
-    """The revision that the posted form was drawn from, or the current one if it does not say."""
-    return max(0, min(request.form.get("base", snapshot.revision, int), snapshot.revision))
-
-
-def base_of(form: Form) -> int:
-    """Likewise for a form that replaces an entry whole, and so must say."""
-    text = str(form["base"].data)
+def base_of(fields: Mapping[str, Any]) -> int:
+    """The revision that a form was drawn from."""
+    text = str(fields.get("base"))
     if not re.fullmatch(r"[0-9]{1,9}", text):
         raise ToolboothError("This form does not say which revision it was drawn from. Reload the page.")
     return int(text)

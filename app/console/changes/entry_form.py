@@ -6,13 +6,12 @@ from typing import Any
 from flask import Response, request
 from wtforms import Form, HiddenField
 
-from ...gateway.changes.conflicts import Conflict
 from ...policy.document import PolicyFile
 from ...policy.entries import as_document, entry_of, plain, split
 from ...policy.problems import validated
 from ...policy.snapshot import Snapshot
 from ..forms import errors_on, unix_lines
-from .drafts import Overtaken, edit_of, posted_base, posted_parcel, rebase
+from .drafts import base_of, edit_of, posted_parcel
 from .review import review
 
 Entry = dict[str, Any]
@@ -22,7 +21,6 @@ class EntryForm(Form):
     base = HiddenField()
 
     beside: Mapping[str, str] = {}  # Where the errors go of a key that has no field of its name.
-    overtaken: Overtaken | None = None
 
     def __init__(self, snapshot: Snapshot, entry: str) -> None:
         super().__init__()
@@ -40,10 +38,6 @@ class EntryForm(Form):
     def text(self, name: str) -> str | None:
         return unix_lines(self[name].data).strip() or None
 
-    @property
-    def status(self) -> int:
-        return 409 if self.overtaken else 400 if self.errors else 200
-
     def respond(self, back: str) -> Response | None:
         """The review, if the form was sent and will do. Otherwise the form is ready to be drawn."""
         if request.method != "POST":
@@ -55,21 +49,13 @@ class EntryForm(Form):
             self.process(request.form)
             if self.validate():
                 with errors_on(self, at=split(self.entry), beside=self.beside):
-                    return self._review(back)
+                    draft = edit_of(self.snapshot, self.entry, base_of(request.form), **self.changes())
+                    return review(draft, back, resume=request.script_root + request.full_path)
         return None
 
     def resume(self, entries: Mapping[str, Entry], base: int | None) -> None:
         tidied = entry_of(validated(PolicyFile, as_document(entries)), self.entry)
         self._fill(plain(tidied) or {}, base)
-
-    def _review(self, back: str) -> Response | None:
-        draft = edit_of(self.snapshot, self.entry, posted_base(self.snapshot), **self.changes())
-        try:
-            return review(draft, back, resume=request.script_root + request.full_path)
-        except Conflict as conflict:
-            self.overtaken = rebase(draft, conflict)
-            self.resume(draft.entries, draft.base)
-        return None
 
     def _fill(self, entry: Entry, base: int | None) -> None:
         self.process(data=self.shown(entry) | {"base": base})

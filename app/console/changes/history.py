@@ -8,7 +8,6 @@ from sqlalchemy import Text, cast, func, select
 from sqlalchemy.orm import Session, undefer
 
 from ... import jsontext
-from ...errors import ToolboothError
 from ...front import asked, current_gateway
 from ...gateway.changes.draft import Via
 from ...gateway.changes.proposal import DISCOVERIES, SECRETS
@@ -22,7 +21,7 @@ from ...store.revisions import get_revision
 from ..access import allow, current_staff
 from ..paging import page_of
 from .differences import reports
-from .review import review
+from .review import review_or_return
 
 blueprint = Blueprint("history", __name__, url_prefix="/history")
 
@@ -96,7 +95,7 @@ def _value(document: dict[str, Any], entry: str) -> Any:
 
 @blueprint.get("/<int:revision>")
 @allow(StaffRole.AUDITOR)
-def show(revision: int, failure: str = "") -> str:
+def show(revision: int) -> str:
     gateway = current_gateway()
     current = gateway.snapshot()
     with gateway.store.read() as session:
@@ -109,7 +108,6 @@ def show(revision: int, failure: str = "") -> str:
         after=after,
         reports=reports(before, after),
         shifts=impact(before, after),
-        failure=failure,
     )
 
 
@@ -117,8 +115,4 @@ def show(revision: int, failure: str = "") -> str:
 def restore(revision: int) -> ResponseReturnValue:
     draft, notes = rollback_draft(current_gateway(), revision, current_staff().name, Via.CONSOLE)
     notes = [*notes, "A rollback lifts no pause, revives no key and leaves users as they are."]
-    try:
-        return review(draft, url_for(".index"), notes)
-    except ToolboothError as error:
-        failure = f"This revision cannot be restored as things are.\n{error.message}"
-        return show(revision, failure), error.status
+    return review_or_return(draft, url_for(".show", revision=revision), url_for(".index"), notes)

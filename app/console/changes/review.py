@@ -20,6 +20,7 @@ from ...gateway.changes.replay import WINDOW, replay
 from ...policy.impact import Shift, impact
 from ...policy.loosening import loosened
 from ...policy.problems import Problem
+from ...tools.schemas import shorten
 from .differences import differences, reports
 from .drafts import Parcel, posted_parcel, rebase
 
@@ -28,20 +29,30 @@ blueprint.add_app_template_global(differences)
 
 WINDOWS = (1, 7, WINDOW.days, 90, 365)
 _EFFECT_CHANGED = "The policy has changed meanwhile, and so has what this would do."
+_SOURCE_CHANGED = "What waits here has changed since you read it. Nothing was saved, so read it again."
 _QUICK_REPLAY = 5000  # Entries in the log. With more, the page comes first and then asks for the replay.
 
 
 def review(draft: Draft, back: str, notes: Iterable[str] = (), resume: str | None = None) -> Response:
-    """Saves nothing, and lets InvalidPolicy and Conflict through. Saving or cancelling leads to `back`."""
-    return _page(Parcel(draft, back, list(notes), resume), prepare(current_gateway(), draft))
-
-
-def review_rebased(draft: Draft, back: str, resume: str | None = None) -> ResponseReturnValue:
-    """Like `review`, but a conflict is shown there, with the draft moved on top of the other change."""
+    """Saves nothing, and lets InvalidPolicy through to a form. Saving or cancelling leads to `back`."""
+    parcel = Parcel(draft, back, list(notes), resume)
     try:
-        return review(draft, back, resume=resume)
+        return _page(parcel, prepare(current_gateway(), draft))
     except Conflict as conflict:
-        return _again(Parcel(draft, back, [], resume), conflict.status, overtaken=rebase(draft, conflict))
+        return _overtaken(parcel, conflict)
+
+
+def review_or_return(draft: Draft, here: str, back: str = "", notes: Iterable[str] = ()) -> Response:
+    """For a button, which has no field to put a refusal beside."""
+    try:
+        return review(draft, back or here, notes)
+    except ToolboothError as error:
+        return refused(error.message, here)
+
+
+def refused(message: str, here: str) -> Response:
+    flash(shorten(message, 600), "danger")  # It travels in the cookie.
+    return make_response(redirect(here))
 
 
 def chosen_days() -> int:
@@ -72,7 +83,7 @@ def submit() -> ResponseReturnValue:
             raise ToolboothError(_EFFECT_CHANGED, "conflict")
         save(draft)
     except Conflict as conflict:
-        return _again(parcel, conflict.status, overtaken=rebase(draft, conflict))
+        return _overtaken(parcel, conflict)
     except ToolboothError as error:
         return _again(parcel, error.status, failure=error.message)
     return redirect(parcel.back)
@@ -95,13 +106,20 @@ def _digest(shifts: list[Shift], looser: Iterable[Problem]) -> str:
     return jsontext.digest([moves, list(map(str, looser))])
 
 
-def _again(parcel: Parcel, status: int, **shown: Any) -> ResponseReturnValue:
+def _overtaken(parcel: Parcel, conflict: Conflict) -> Response:
+    """The review shows the other change, with the draft moved on top of it."""
+    if parcel.draft.accept:  # Moved, it would accept descriptions that its author has not read.
+        return refused(_SOURCE_CHANGED, parcel.back)
+    return _again(parcel, conflict.status, overtaken=rebase(parcel.draft, conflict))
+
+
+def _again(parcel: Parcel, status: int, **shown: Any) -> Response:
     try:
         proposal = prepare(current_gateway(), replace(parcel.draft, comment="", seen={}))
     except ToolboothError as error:
         shown["failure"] = error.message
-        return render_template("changes/review.html", parcel=parcel, **shown), status
-    return _page(parcel, proposal, **shown), status
+        return make_response(render_template("changes/review.html", parcel=parcel, **shown), status)
+    return make_response(_page(parcel, proposal, **shown), status)
 
 
 def _page(parcel: Parcel, proposal: Proposal, **shown: Any) -> Response:

@@ -14,7 +14,7 @@ from ...policy.problems import InvalidPolicy, validated
 from ...wording import existing
 from ..access import allow
 from ..changes.drafts import base_of, new_draft, posted_parcel
-from ..changes.review import WINDOWS, chosen_days, review, review_rebased
+from ..changes.review import WINDOWS, chosen_days, refused, review, review_or_return
 from ..forms import errors_on, stripped
 from ..paging import page_of
 from .form import RoleForm
@@ -104,9 +104,9 @@ def _submitted(saved_as: str | None) -> ResponseReturnValue:
     with errors_on(form, at=("roles", name)):
         try:
             entry = form.entry(("roles", name), roles.get(name) or Role())
-            draft = new_draft(base_of(form), entries={f"roles.{name}": entry})
+            draft = new_draft(base_of(request.form), entries={f"roles.{name}": entry})
             back = url_for(".edit", name=name) if name in roles else url_for(".index")
-            return review_rebased(draft, back, url_for(".resume"))
+            return review(draft, back, resume=url_for(".resume"))
         except InvalidPolicy as error:
             raise InvalidPolicy([each for each in error.problems if not form.place_on_rule(each)]) from None
     return _editor(form, saved_as), 400
@@ -116,9 +116,11 @@ def _submitted(saved_as: str | None) -> ResponseReturnValue:
 def remove(name: str) -> ResponseReturnValue:
     snapshot = current_gateway().snapshot()
     _saved(name)
+    here = url_for(".edit", name=name)
     if agents := snapshot.agents_of(name):
-        raise ToolboothError(f"Give these agents another role first: {', '.join(agents)}.", "conflict")
-    return review(new_draft(snapshot.revision, entries={f"roles.{name}": None}), url_for(".index"))
+        return refused(f"Give these agents another role first: {', '.join(agents)}.", here)
+    draft = new_draft(snapshot.revision, entries={f"roles.{name}": None})
+    return review_or_return(draft, here, url_for(".index"))
 
 
 @blueprint.get("/<name>/usage")
@@ -152,4 +154,7 @@ def tighten(name: str) -> ResponseReturnValue:
     note = (
         "Tools that are needed only now and then, as at the end of a year, may not have shown in this time."
     )
-    return review(draft, url_for(".edit", name=name), [note], url_for(".resume"))
+    try:
+        return review(draft, url_for(".edit", name=name), [note], url_for(".resume"))
+    except InvalidPolicy as error:
+        return refused(error.message, url_for(".usage", name=name, days=days))

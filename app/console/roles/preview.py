@@ -13,13 +13,14 @@ from ...policy.entries import with_entries
 from ...policy.impact import shift
 from ...policy.problems import InvalidPolicy, validated
 from ...policy.snapshot import Snapshot
-from ..changes.drafts import base_of, new_draft
+from ..changes.drafts import base_of, new_draft, rebase
 from ..forms import stripped
 from .form import RULES, RoleForm
 from .rule_form import arguments_of, mistyped
 
 MOST_TOOLS = 128  # Some model APIs take no more in one request.
 _BYTES_PER_TOKEN = 4
+_OVERTAKEN = "Someone else changed this meanwhile. Their change is included, and the review will show it."
 
 
 def preview_of(form: RoleForm, name: str) -> dict[str, Any]:
@@ -52,11 +53,13 @@ def _tried(form: RoleForm, name: str, before: Snapshot) -> tuple[Snapshot, list[
     """A role that could not be saved as it stands still shows what its patterns do."""
     entry, saved = f"roles.{name}", before.policy.roles.get(name) or Role()
     try:
-        draft = new_draft(base_of(form), entries={entry: form.entry(("roles", name), saved)})
-        return prepare(current_gateway(), draft).after, []
+        draft = new_draft(base_of(form.data), entries={entry: form.entry(("roles", name), saved)})
+        try:
+            return prepare(current_gateway(), draft).after, []
+        except Conflict as conflict:
+            rebase(draft, conflict)
+            return prepare(current_gateway(), draft).after, [_OVERTAKEN]
     except InvalidPolicy as error:
         problems = [problem.message for problem in error.problems]
-    except Conflict:
-        problems = ["Someone else has changed this role since you opened it. The review will show how."]
     policy = with_entries(before.policy, {entry: validated(Role, form.reach(saved))})
     return Snapshot(before.revision + 1, policy, before.discoveries, before), problems

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from flask import render_template, request, url_for
+from flask import request, url_for
 from flask.typing import ResponseReturnValue
 from pydantic import RootModel
 from wtforms import BooleanField, Field, FileField, HiddenField, StringField, ValidationError
@@ -17,6 +17,7 @@ from ...policy.snapshot import Snapshot
 from ...policy.sources import UPLOAD
 from ...store.discoveries import save_upload
 from ..changes.entry_form import Entry
+from ..forms import form_page, status_of
 from .credentials import CredentialsForm
 from .lookup import blueprint, is_file_only, source_named, tab
 
@@ -109,7 +110,7 @@ def add() -> ResponseReturnValue:
         raise ToolboothError(f"The console adds sources of kind {', '.join(LOCATIONS)}.", "not_found")
     form = NewSourceForm(current_gateway().snapshot(), name, kind)
     form.stored = {}  # Even if the name is taken.
-    return form.respond(url_for(".index")) or (render_template("sources/add.html", form=form), form.status)
+    return form.respond(url_for(".index")) or form_page("sources/add.html", form)
 
 
 @blueprint.route("/<name>/connection", methods=["GET", "POST"])
@@ -123,4 +124,4 @@ def connect(name: str) -> ResponseReturnValue:
     form = ConnectionForm(live.snapshot, name, kind)
     if response := form.respond(url_for(".show", name=name)):
         return response
-    return tab("sources/connect.html", live, name, form=form), form.status
+    return tab("sources/connect.html", live, name, form=form), status_of(form)

@@ -2,17 +2,12 @@
 
 from typing import Any
 
-from flask import Blueprint, flash, redirect, render_template
-from flask.typing import ResponseReturnValue
+from flask import Blueprint, render_template
 
-from ...errors import ToolboothError
-from ...gateway.changes.draft import Draft
 from ...gateway.live import Live
 from ...policy.snapshot import Snapshot
 from ...policy.sources import SourceConfig
-from ...tools.schemas import shorten
 from ...wording import existing
-from ..changes.review import review
 
 blueprint = Blueprint("sources", __name__, url_prefix="/sources")
 
@@ -38,16 +33,3 @@ def tab(template: str, live: Live, name: str, **shown: Any) -> str:
         file_only=is_file_only(live, name),
         **shown,
     )
-
-
-def review_or_return(draft: Draft, here: str, back: str = "", *notes: str) -> ResponseReturnValue:
-    """For a button, which has no field to put a refusal beside."""
-    try:
-        return review(draft, back or here, notes)
-    except ToolboothError as error:
-        return refused(error, here)
-
-
-def refused(error: ToolboothError, here: str) -> ResponseReturnValue:
-    flash(shorten(error.message, 600), "danger")  # It travels in the cookie.
-    return redirect(here)

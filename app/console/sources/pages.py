@@ -22,9 +22,9 @@ from ...store.discoveries import read_upload
 from ...wording import plural
 from ..access import allow, current_staff
 from ..browser import attachment
-from ..changes.drafts import edit_of, new_draft, posted_base
-from ..changes.review import save
-from .lookup import blueprint, refused, review_or_return, source_named, tab
+from ..changes.drafts import base_of, edit_of, new_draft
+from ..changes.review import refused, review_or_return, save
+from .lookup import blueprint, source_named, tab
 
 
 @blueprint.get("")
@@ -91,7 +91,7 @@ def pause(name: str) -> ResponseReturnValue:
     try:
         save(draft, news)
     except ToolboothError as error:
-        return refused(error, here)
+        return refused(error.message, here)
     return redirect(here)
 
 
@@ -134,9 +134,9 @@ def refresh(name: str) -> ResponseReturnValue:
 def remove(name: str) -> ResponseReturnValue:
     snapshot = current_gateway().snapshot()
     source_named(snapshot, name)
-    draft = new_draft(posted_base(snapshot), entries={f"sources.{name}": None})
+    draft = new_draft(base_of(request.form), entries={f"sources.{name}": None})
     note = f"Any credentials stored for {name} are deleted for good, its users' own too."
-    return review_or_return(draft, url_for(".show", name=name), url_for(".index"), note)
+    return review_or_return(draft, url_for(".show", name=name), url_for(".index"), [note])
 
 
 @blueprint.get("/<name>/description")

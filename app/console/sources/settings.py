@@ -19,7 +19,7 @@ from ...gateway.live import Live
 from ...policy.patterns import first_match, parse_patterns
 from ...tools.methods import Method
 from ..changes.entry_form import Entry, EntryForm
-from ..forms import restriction
+from ..forms import restriction, status_of
 from .lookup import blueprint, is_file_only, source_named, tab
 
 _HEADERS = ("user_header", "account_header", "user_credential_header")
@@ -121,4 +121,4 @@ def edit(name: str) -> ResponseReturnValue:
     if response := form.respond(url_for(".show", name=name)):
         return response
     form.suggest()
-    return tab("sources/edit.html", live, name, form=form), form.status
+    return tab("sources/edit.html", live, name, form=form), status_of(form)

@@ -14,10 +14,11 @@ from ...front import current_gateway
 from ...identity.staff import StaffRole
 from ...tools.definition import Definition
 from ..access import allow
-from ..changes.drafts import new_draft, posted_base
+from ..changes.drafts import base_of, new_draft
+from ..changes.review import review_or_return
 from ..formats import as_json
 from ..paging import page_of
-from .lookup import blueprint, review_or_return, source_named, tab
+from .lookup import blueprint, source_named, tab
 
 PAGE_SIZE = 20
 _LONGEST_MARKED = 1000  # Words and marks. Comparing takes time by the square.
@@ -53,7 +54,7 @@ def accept(name: str) -> ResponseReturnValue:
     if names == []:
         flash("Select the changes to accept.", "info")
         return redirect(here)
-    return review_or_return(new_draft(posted_base(snapshot), accept={name: names}), here)
+    return review_or_return(new_draft(base_of(request.form), accept={name: names}), here)
 
 
 def differences(old: Definition | None, new: Definition) -> list[Row]:

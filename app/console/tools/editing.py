@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import render_template, url_for
+from flask import url_for
 from flask.typing import ResponseReturnValue
 from wtforms import SelectChoice, SelectField, StringField, TextAreaField
 
@@ -12,6 +12,7 @@ from ...policy.snapshot import Snapshot
 from ...policy.tool import Tool
 from ...tools.methods import Method
 from ..changes.entry_form import Entry, EntryForm
+from ..forms import form_page
 from .lookup import blueprint, tool_named
 from .parameters import parameters_of
 
@@ -81,11 +82,11 @@ def edit(name: str) -> ResponseReturnValue:
     form: ToolForm = type("ToolForm", (ToolForm,), texts)(snapshot, tool)
     if response := form.respond(url_for(".show", name=tool.name)):
         return response
-    page = render_template(
+    return form_page(
         "tools/edit.html",
+        form,
         snapshot=snapshot,
         tool=tool,
-        form=form,
         texts=[(each, form[_PARAMETER + each.name]) for each in parameters],
         readers=[
             each.name
@@ -93,4 +94,3 @@ def edit(name: str) -> ResponseReturnValue:
             if (each.source, each.resource) == (tool.source, tool.resource) and each.method.is_read
         ],
     )
-    return page, form.status

@@ -10,7 +10,7 @@ from ...policy.snapshot import Snapshot
 from ...policy.tool import Tool
 from ..access import allow
 from ..browser import filters_given
-from ..changes.drafts import new_draft, posted_base
+from ..changes.drafts import base_of, new_draft
 from ..changes.review import review
 from ..paging import page_of
 from . import filters
@@ -60,7 +60,7 @@ def switch() -> ResponseReturnValue:
     back = url_for(".index", **filters_given(filters.NAMES), page=request.args.get("page"))
     if which == "this" and chosen:
         back = url_for(".show", name=chosen[0].name)
-    draft = new_draft(posted_base(snapshot))
+    draft = new_draft(base_of(request.form))
     for tool in chosen:
         if tool.enabled != on and not tool.system:
             draft.update(snapshot, f"tools.{tool.name}", enabled=_setting(tool, on))

@@ -36,8 +36,11 @@ def write(
             if if_match and error.details.get("upstream_status") == 412:
                 message = "The record changed just before the write. Nothing ran."
                 outcome = ToolboothError(message, "record_changed")
-            elif isinstance(error, UncertainError):
-                outcome = with_remark(error, "The write may have taken effect, so do not repeat it.")
+        except Exception as error:  # Its text may hold anything, so only its type is kept.
+            message = "The answer could not be handled."
+            outcome = UncertainError(message, "internal_error", private=type(error).__name__)
+    if isinstance(outcome, UncertainError):
+        outcome = with_remark(outcome, "The write may have taken effect, so do not repeat it.")
     try:
         with gateway.store.write() as session:
             if finish:

@@ -8,6 +8,7 @@ from .fields import FieldPatterns, HeaderName, Location, Restriction, Strict, Ur
 
 UPLOAD = "upload:"  # Followed by the digest of a description that was uploaded in the console.
 CREDENTIALS = ("headers", "query", "basic_auth", "oauth_client")
+SENT_UPSTREAM = (*CREDENTIALS, "user_header", "account_header", "user_credential_header")
 # Settings that govern a source's tools without changing what they are, so they need no discovery.
 GOVERNING = {"methods", "page_limit", "timeout", "personal_fields", "categories", "rights", "paused"}
 
@@ -91,8 +92,7 @@ class HttpConfig(SourceConfig):
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        told = (*CREDENTIALS, "user_header", "account_header", "user_credential_header")
-        if not self.upstream and (given := [name for name in told if getattr(self, name)]):
+        if not self.upstream and (given := [name for name in SENT_UPSTREAM if getattr(self, name)]):
             key = "url" if self.kind == "mcp" else "base_url"
             raise ValueError(f"{given[0]} needs {key}, the only place that it is ever sent to.")
         if self.basic_auth and self.oauth_client:

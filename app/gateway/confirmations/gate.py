@@ -13,8 +13,10 @@ from ...audit.entry import Outcome
 from ...errors import ToolboothError
 from ...identity.keys import fault_of
 from ...policy import system
+from ...policy.sources import SENT_UPSTREAM
 from ...policy.tool import Tool
 from ...store.models.confirmations import ConfirmationRow as Row
+from ...tools.sensitive import mask_secrets
 from ..admission import Visit
 from ..call import Call, Result
 from ..writing import write
@@ -90,9 +92,12 @@ def _fingerprint(call: Call) -> str:
 
 
 def _binding(call: Call) -> str:
+    """A header or a variable may choose a tenant or a database. Only a new secret is no other upstream."""
     assert call.tool
     config = call.visit.live.lines[call.tool.source].config
-    return _digest(call, call.tool.definition.digest, call.tool.method, config.upstream or config.location)
+    addressing = mask_secrets(config.model_dump(include={*SENT_UPSTREAM, "env", "cwd"}))
+    place = config.upstream or config.location
+    return _digest(call, call.tool.definition.digest, call.tool.method, place, addressing)
 
 
 def _digest(call: Call, *parts: object) -> str:

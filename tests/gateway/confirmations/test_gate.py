@@ -138,6 +138,27 @@ def test_it_does_not_run_once_the_sources_url_has_changed(shop, approved, approv
     assert (state(approver, approved), shop.upstream.writes, elsewhere.received) == ("stale", [], [])
 
 
+@pytest.mark.parametrize(
+    ("field", "name", "runs"),
+    [("headers", "X-Tenant", False), ("query", "db", False), ("headers", "Authorization", True)],
+)
+def test_it_does_not_run_for_another_tenant_but_outlasts_a_new_secret(shop, approver, field, name, runs):
+    shop.set_source(**{field: {name: "the-first-value"}})
+    approver.approve(confirmation := shop.bot.hold(UPDATE, id=17, credit=250))
+    shop.set_source(**{field: {name: "another-value"}})
+    assert (shop.bot.run(confirmation).status_code, len(shop.upstream.writes)) == (
+        (200, 1) if runs else (409, 0)
+    )
+
+
+def test_an_answer_that_cannot_be_handled_leaves_the_outcome_unknown(shop, approver):
+    shop.set_source(personal_fields=["birth_date"])
+    shop.upstream.answers["PATCH /customers/17"] = b"[" * 700 + b"]" * 700
+    approver.approve(confirmation := shop.bot.hold(UPDATE, id=17, credit=250))
+    assert "do not repeat it" in shop.bot.run(confirmation).text
+    assert (state(approver, confirmation), shop.log(kind="call")[-1]["outcome"]) == ("unknown", "error")
+
+
 def test_policy_is_decided_again_after_the_record_is_read_again(shop, approved):
     shop.upstream.answers["GET /customers/17"] = lambda request: shop.apply(paused=True) and shop.customer
     assert refusal(shop.bot.run(approved)) == (403, "paused")

@@ -5,7 +5,7 @@ import re
 from base64 import b64decode
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -15,7 +15,8 @@ from ..tools.sensitive import MASK, is_plain_setting, is_secret_name
 # Anything shorter, under a name that does not say it is secret, would be scrubbed from innocent text.
 SHORTEST_UNNAMED_SECRET = 8
 _LONGEST_KEPT = 4096  # Agents choose secret arguments, and a cache must not keep a megabyte for each.
-_ESCAPES = (str, quote, partial(quote, safe=""), quote_plus, html.escape, partial(html.escape, quote=False))
+# JSON writers that spell some signs as codes: Go's, Gson and .NET's.
+_CODED = (("&<>", "04x"), ("&<>'=", "04x"), ("&<>'+", "04X"))
 
 
 def may_be_secret(name: str, value: str) -> bool:
@@ -29,7 +30,7 @@ def all_spellings(values: Iterable[str]) -> frozenset[str]:
 
 @lru_cache(1024)
 def spellings(value: str) -> frozenset[str]:
-    """A credential whole and by its parts, each also as a URL or a web page would escape it."""
+    """A credential whole and by its parts, each also as a URL, a web page or JSON would escape it."""
     parts = {value, *re.findall(r"=\"?([^\s;,\"]{8,})", value)}
     if after_scheme := re.fullmatch(r"([A-Za-z][\w-]*) +(\S+)", value):
         parts.add(after_scheme[2])
@@ -39,7 +40,17 @@ def spellings(value: str) -> frozenset[str]:
                 username, _, password = pair.partition(":")
                 # Some APIs take their key as the user name, with no password or a dummy one.
                 parts |= {pair, password if len(password) > 1 else username}
-    return frozenset(escape(part) for part in parts if part for escape in _ESCAPES)
+    return frozenset(each for part in parts if part for each in _escaped(part))
+
+
+def _escaped(text: str) -> set[str]:
+    in_urls = {quote(text), quote(text, safe=""), quote_plus(text)}
+    in_urls |= {re.sub("%..", lambda code: code[0].lower(), each) for each in in_urls}
+    in_json = {
+        "".join(f"\\u{ord(char):{form}}" if char in signs else char for char in text)
+        for signs, form in _CODED
+    }
+    return {text, html.escape(text), html.escape(text, quote=False), *in_urls, *in_json}
 
 
 def scrubbed(value: Any, secrets: Collection[str]) -> Any:

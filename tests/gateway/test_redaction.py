@@ -109,6 +109,16 @@ def test_a_users_own_credential_is_masked_in_every_spelling(shop, status, label)
     assert said.count("[masked]") == 2 and "marker" not in said + str(shop.log())
 
 
+@pytest.mark.parametrize(
+    "echo",
+    ["k%2b1%26marker%3d", "k+1&amp;marker=", r"k+1\u0026marker\u003d", r"k\u002B1\u0026marker="],
+)
+def test_a_credential_is_masked_as_other_platforms_escape_it(shop, echo):
+    shop.set_source(headers={"X-Key": "k+1&marker="})
+    shop.upstream.otherwise = {"request": f"Sent {echo}"}
+    assert shop.bot.call("shop.orders.list").json["result"] == {"request": "Sent [masked]"}
+
+
 def test_personal_fields_leave_results_and_errors_and_are_masked_in_the_log(shop):
     shop.set_source(personal_fields=["birth_date", "q"])
     assert shop.bot.call("shop.customers.get", id=17).json["result"] == {

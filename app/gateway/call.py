@@ -13,7 +13,7 @@ from ..audit.entry import Entry, Kind, Outcome
 from ..errors import ToolboothError, UncertainError
 from ..identity.users import credential_of
 from ..policy.decision import Decision, Reason, decide
-from ..policy.explain import judge
+from ..policy.rules import judge
 from ..policy.sources import SourceConfig
 from ..policy.tool import Tool
 from ..sources.base import Answer, Context, Source

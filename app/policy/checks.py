@@ -148,10 +148,8 @@ def unmet(snapshot: Snapshot) -> Iterator[tuple[str, str, str, Path]]:
             continue
         for kind, wanted in (("may", True), ("may_not", False)):
             for pattern in getattr(expectation, kind):
-                tools: list[Tool | None] = [*snapshot.tools.matching(pattern)] or [
-                    snapshot.tools.get(pattern)
-                ]
-                for tool in tools:
+                tools: list[Tool | None] = [*snapshot.tools.matching(pattern)]
+                for tool in tools or [snapshot.tools.get(pattern)]:
                     if decide(snapshot, Caller(agent.role), tool, ROLE_CHECKS).allowed != wanted:
                         yield expectation.agent, kind, tool.name if tool else pattern, ("expect", index, kind)
 

@@ -7,10 +7,9 @@ from .. import jsontext
 from ..errors import ToolboothError
 from ..tools.definition import Arguments
 from .caller import Caller
-from .decision import CHECKS, Decision, Reason, decide
-from .rules import auto_approval, broken_rule, requirements
+from .decision import CHECKS, Decision, decide
+from .rules import auto_approval, judge
 from .snapshot import Snapshot
-from .tool import Tool
 
 _DEEPEST = 64
 
@@ -33,16 +32,6 @@ class Explanation:
         ]
         verdict = {"allowed": self.decision.allowed, **self.decision._asdict()}
         return verdict | {"confirmation": self.confirmation, "checks": checks}
-
-
-def judge(snapshot: Snapshot, caller: Caller, tool: Tool, arguments: Arguments) -> Arguments | Decision:
-    """The arguments as they would be sent, or why they are refused."""
-    try:
-        arguments = tool.checked(arguments)
-    except ToolboothError as error:
-        return Decision(Reason.INVALID_ARGUMENTS, error.message, f"tools.{tool.name}")
-    tests = requirements(snapshot.role(caller.role).config, tool)
-    return broken_rule(caller.role, tool, tests, arguments) or arguments
 
 
 def explain(snapshot: Snapshot, caller: Caller, name: str, arguments: Arguments | None = None) -> Explanation:

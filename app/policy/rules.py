@@ -4,11 +4,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from .. import jsontext
+from ..errors import ToolboothError
 from ..tools.definition import Arguments
 from ..tools.schemas import is_number
+from .caller import Caller
 from .decision import Decision, Reason
 from .document import ArgumentRule, ArgumentTest, Role
 from .patterns import first_match, matches
+from .snapshot import Snapshot
 from .tool import Tool
 
 Test = ArgumentTest | Literal["any"]
@@ -22,6 +25,16 @@ _PHRASES = {
     "at_most": "at most",
     "matches": "text like",
 }
+
+
+def judge(snapshot: Snapshot, caller: Caller, tool: Tool, arguments: Arguments) -> Arguments | Decision:
+    """The arguments as they would be sent, or why they are refused."""
+    try:
+        arguments = tool.checked(arguments)
+    except ToolboothError as error:
+        return Decision(Reason.INVALID_ARGUMENTS, error.message, f"tools.{tool.name}")
+    tests = requirements(snapshot.role(caller.role).config, tool)
+    return broken_rule(caller.role, tool, tests, arguments) or arguments
 
 
 def requirements(role: Role, tool: Tool) -> list[tuple[str, Test]]:

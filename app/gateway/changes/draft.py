@@ -27,9 +27,8 @@ class Draft:
     # By entry, such as `roles.support`, `users.u-104` or `methods`: its new value, or None to remove it.
     entries: dict[str, Any] = field(default_factory=dict)
     refresh: list[str] = field(default_factory=list)  # Sources to read again.
-    accept: dict[str, list[str] | None] = field(
-        default_factory=dict
-    )  # By source: which changes. None is all.
+    # By source: which changes to accept. None is all.
+    accept: dict[str, list[str] | None] = field(default_factory=dict)
     # By source or by user's entry: a digest of the description or the user that its author was shown.
     seen: dict[str, str] = field(default_factory=dict)
     restores: int | None = None  # The revision that it rolls back to.

@@ -71,21 +71,11 @@ def prepare(gateway: Gateway, draft: Draft, readings: Readings | None = None) ->
     live = gateway.live()
     before = live.snapshot
     entries, users = _validated(draft)
-    names = {
-        split(entry)[1]: config
-        for entry, config in entries.items()
-        if entry.startswith("sources.") and config
-    }
-    sources = {name: resolve_source(name, config, draft, live) for name, config in names.items()}
+    configs = as_document(entries).get("sources", {})
+    sources = {name: resolve_source(name, config, draft, live) for name, config in configs.items()}
     entries |= {f"sources.{name}": source.config for name, source in sources.items()}
-    discoveries, read = _discover(
-        gateway,
-        draft,
-        live,
-        with_entries(before.policy, entries),
-        sources,
-        {} if readings is None else readings,
-    )
+    policy, readings = with_entries(before.policy, entries), {} if readings is None else readings
+    discoveries, read = _discover(gateway, draft, live, policy, sources, readings)
     policy = with_entries(before.policy, _with_tool_names(before, entries, discoveries))
     with gateway.store.read() as session:
         proposal = Proposal(

@@ -44,14 +44,10 @@ def last_readings(gateway: Gateway) -> dict[str, Job | None]:
 
 def refresh_due(gateway: Gateway) -> None:
     """Sources that others can change are read on the schedule, and every source after an upgrade."""
-    live, readings = gateway.live(), last_readings(gateway)
+    live, readings, interval = gateway.live(), last_readings(gateway), gateway.settings.refresh_interval
     for name, line in live.lines.items():
         upgraded = live.snapshot.discoveries[name].version != __version__
-        every = (
-            min(_AFTER_UPGRADE, gateway.settings.refresh_interval)
-            if upgraded
-            else gateway.settings.refresh_interval
-        )
+        every = min(_AFTER_UPGRADE, interval) if upgraded else interval
         due = (upgraded or line.config.remote) and jobs.is_due(readings.get(name), every)
         if due and jobs.claim(gateway.store, refresh_job(name), every):
             with suppress(ToolboothError):

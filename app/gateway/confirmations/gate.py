@@ -21,9 +21,9 @@ from ..admission import Visit
 from ..call import Call, Result
 from ..writing import write
 from .ledger import PULSE, Content, State, not_found
-from .lookup import agent_view, make_preview, preview_again
 from .outcomes import RECORD_CHANGED, refusal, store_outcome, stored_result
 from .preview import View
+from .previewing import agent_view, make_preview, preview_again
 
 _OPEN = (State.PENDING, State.APPROVED)
 

@@ -14,6 +14,7 @@ from ...sources.scrubbing import scrubbed
 from ...tools.methods import Method
 from ...tools.sensitive import MASK, mask_secrets
 from ...tools.words import singular, words
+from ...wording import listed, plural
 from ..redaction import masked_texts
 
 Record = dict[str, Any]
@@ -23,7 +24,6 @@ _WRAPPERS = ("data", "result", "item", "record")
 _BOOKKEEPING = re.compile(
     r"_?(id|uuid|etag|version|links|url|.*_url|(created|updated|modified)_?(at|on|date|by)?)", re.I
 )
-_MOST_IN_SENTENCE = 3
 _LONGEST_IN_SENTENCE = 60
 _LONGEST_USUAL_SECRET = 100
 
@@ -84,11 +84,8 @@ def seen_digest(tool: Tool, plan: Plan, record: Record) -> str:
 
 
 def view(tool: Tool, plan: Plan, arguments: dict[str, Any], record: Record | None) -> View:
-    masked, known, fields = (
-        mask_secrets(arguments, tool.definition.schema),
-        record or {},
-        _written(tool, plan),
-    )
+    masked = mask_secrets(arguments, tool.definition.schema)
+    known, fields = record or {}, _written(tool, plan)
     options = {name: masked[name] for name in plan.options}
     # Only a tool's own words are searched for secrets. Otherwise an agent could hide any value
     # from the approver by giving it as a secret too.
@@ -116,8 +113,8 @@ def view(tool: Tool, plan: Plan, arguments: dict[str, Any], record: Record | Non
 
 def unseen(arguments: dict[str, Any], masked: dict[str, Any]) -> str:
     """An agent chooses the names that masking goes by, so the approver is told what it hides."""
-    places = _listed(list(_masked_places(arguments, masked, "")), 20)
-    return f"Masked as secret, and sent unseen: {', '.join(places)}." if places else ""
+    places = listed(list(_masked_places(arguments, masked, "")), 20)
+    return f"Masked as secret, and sent unseen: {places}." if places else ""
 
 
 def _masked_places(given: Any, masked: Any, path: str) -> Iterator[str]:
@@ -176,14 +173,10 @@ def _sentence(tool: Tool, target: list[Any], label: str | None, changes: list[Fi
         for each in changes
         if each.kind in ("changed", "new", "option")
     ]
-    parts = _listed(parts, _MOST_IN_SENTENCE)
+    parts = [listed(parts)] if parts else []
     if left_out := sum(each.kind == "left_out" for each in changes):
-        parts.append(f"leaving out {left_out} field{'s' * (left_out > 1)}")
+        parts.append(f"leaving out {plural(left_out, 'field')}")
     return f"{sentence}: {', '.join(parts)}" if parts else sentence
-
-
-def _listed(parts: list[str], most: int) -> list[str]:
-    return parts if len(parts) <= most else [*parts[:most], f"and {len(parts) - most:,} more"]
 
 
 def text_of(value: Any) -> str:

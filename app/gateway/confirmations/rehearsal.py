@@ -7,8 +7,8 @@ from ...tools.definition import Arguments
 from ..admission import Claim, Visit
 from ..call import Call
 from ..gateway import Gateway
-from .lookup import make_preview
 from .preview import Preview
+from .previewing import make_preview
 
 
 def rehearse(gateway: Gateway, claim: Claim, name: str, arguments: Arguments) -> Preview:

@@ -6,15 +6,11 @@ import logging
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from urllib.parse import urlsplit
 
 from ... import jsontext
 from ...errors import ToolboothError
-from ...policy.sources import OpenApiConfig
 from ...settings import Settings
-from ...sources.base import Context
-from ...sources.http import Request, Upstream
+from ...sources.http.connections import post_once
 from ...store.models.confirmations import ConfirmationRow
 
 logger = logging.getLogger(__name__)
@@ -36,10 +32,8 @@ class Webhook:
         """Names and a link only: the preview stays behind sign-in."""
         if not self._settings.webhook_url or not self._room.acquire(blocking=False):
             return
-        url, event = (
-            page_of(self._settings.public_url, row.id),
-            "held" if row.state == "pending" else row.state,
-        )
+        url = page_of(self._settings.public_url, row.id)
+        event = "held" if row.state == "pending" else row.state
         news = "is waiting for approval" if event == "held" else f"was {event}"
         text = html.escape(f"A call of {row.tool} by {row.agent} {news}: ", quote=False) + f"<{url}>"
         facts = {"event": event, "id": row.id, "agent": row.agent, "tool": row.tool, "url": url}
@@ -52,14 +46,11 @@ class Webhook:
         ).hexdigest()
         headers = {"content-type": "application/json", "x-toolbooth-signature": f"t={sent_at},v1={signature}"}
         try:
-            parts = urlsplit(settings.webhook_url)
-            config = OpenApiConfig(kind="openapi", spec="", base_url=f"{parts.scheme}://{parts.netloc}")
-            with closing(Upstream(config, settings, _TIMEOUT)) as receiver:
-                receiver.send(
-                    Request("POST", parts.path or "/", parts.query, headers, body), Context(agent="")
-                )
+            reply = post_once(settings.webhook_url, headers, body, settings, time.monotonic() + _TIMEOUT)
+            if reply.status >= 300:
+                logger.warning("The webhook failed: it answered %s", reply.status)
         except ToolboothError as error:  # Its message could quote the URL, which is a secret.
-            logger.warning("The webhook failed: %s %s", error.code, error.details.get("upstream_status", ""))
+            logger.warning("The webhook failed: %s", error.code)
         finally:
             self._room.release()
 

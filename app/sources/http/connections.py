@@ -9,7 +9,7 @@ import ssl
 import zlib
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from ipaddress import ip_address
 from time import monotonic
@@ -22,6 +22,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from ...errors import ToolboothError, UncertainError
 from ...settings import Settings
 from .addresses import resolve
+from .messages import base_headers, target_of
 from .replies import Reply, ReplyReader, TooLarge
 
 # A server may close an idle connection just as we send. A read is then sent again, but a write cannot be,
@@ -143,6 +144,14 @@ class Pool:
             link.close()
             raise
         return _Connection(link)
+
+
+def post_once(url: str, headers: dict[str, str], body: bytes, settings: Settings, deadline: float) -> Reply:
+    """On a connection of its own, to a server that is no upstream."""
+    parts, headers = urlsplit(url), base_headers(url) | headers
+    with closing(Pool(url, settings)) as pool:
+        target = target_of(parts.path, parts.query)
+        return pool.exchange("POST", target, headers, body, deadline=deadline, is_read=False)
 
 
 @cache

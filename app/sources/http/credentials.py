@@ -4,17 +4,16 @@ import re
 import threading
 from base64 import b64encode
 from collections import deque
-from contextlib import closing, suppress
+from contextlib import suppress
 from time import monotonic
-from urllib.parse import quote_plus, urlencode, urlsplit
+from urllib.parse import quote_plus, urlencode
 
 from ... import jsontext
 from ...errors import ToolboothError
 from ...policy.sources import HttpConfig, OAuthClient
 from ...settings import Settings
 from ..scrubbing import all_spellings, may_be_secret
-from .connections import Pool
-from .messages import base_headers, target_of
+from .connections import post_once
 from .replies import Reply
 
 _OAUTH_ERROR = "(?:invalid|unauthorized|unsupported|access)_[a-z_]+"
@@ -87,16 +86,13 @@ class Token:
     def _ask(self, deadline: float, *, in_body: bool) -> Reply:
         client = self._client
         form = {"grant_type": "client_credentials", "scope": client.scope, "audience": client.audience}
-        headers = base_headers(client.token_url) | {"content-type": "application/x-www-form-urlencoded"}
+        headers = {"content-type": "application/x-www-form-urlencoded"}
         if in_body:
             form |= {"client_id": client.client_id, "client_secret": client.client_secret}
         else:
             headers["authorization"] = _basic(quote_plus(client.client_id), quote_plus(client.client_secret))
         body = urlencode({name: value for name, value in form.items() if value}).encode()
-        parts = urlsplit(client.token_url)
         try:
-            with closing(Pool(client.token_url, self._settings)) as pool:
-                target = target_of(parts.path, parts.query)
-                return pool.exchange("POST", target, headers, body, deadline=deadline, is_read=False)
+            return post_once(client.token_url, headers, body, self._settings, deadline)
         except ToolboothError as error:  # No longer uncertain: the call itself was never sent.
             raise ToolboothError(f"No OAuth token came. {error.message}", error.code) from None

@@ -23,10 +23,6 @@ for _name in ("client", "mcp.client.streamable_http"):
     logging.getLogger(_name).disabled = True
 
 
-class StartError(ToolboothError):
-    """No connection was made, so nothing was asked."""
-
-
 class Connection:
     def __init__(self, link: Link) -> None:
         self.link = link
@@ -104,16 +100,18 @@ class Connection:
             self.retire()
         return refused
 
-    def _start_error(self) -> StartError:
+    def _start_error(self) -> ToolboothError:
+        """Never uncertain: no connection was made, so nothing was asked."""
         words = self.link.last_words()
         match self._failure:
             case ToolboothError() as error:
-                return StartError(error.message, error.code, private=words, **error.details)
+                return ToolboothError(error.message, error.code, private=words, **error.details)
             case TimeoutError():
-                return StartError("The MCP server did not start in time.", "upstream_timeout", private=words)
+                message = "The MCP server did not start in time."
+                return ToolboothError(message, "upstream_timeout", private=words)
         cause = str(self._failure or "it was closed").partition("\n")[0].rstrip(".")
         message = f"No connection to the MCP server was made: {cause}."
-        return StartError(message, "upstream_error", private=words)
+        return ToolboothError(message, "upstream_error", private=words)
 
 
 class LostError(UncertainError):

@@ -18,7 +18,6 @@ from ..named import call_text, plan_of, real_arguments
 from ..scrubbing import scrubbed
 from .child import secrets_of
 from .client import Client
-from .connection import StartError
 from .link import Request, shutting_down
 from .listing import definition_of, list_all
 from .stateless import post
@@ -32,11 +31,7 @@ class McpSource(HttpSource[McpConfig]):
 
     def discover(self, unless: str | None = None) -> Found | None:
         client = self._client()
-        try:
-            tools, notes = list_all(partial(self._send, context=NOBODY), self.settings, client.patience)
-        except StartError as error:  # An admin asked, and may read what an agent may not.
-            message = f"{error.message} {error.private}".strip()
-            raise ToolboothError(message, error.code, **error.details) from None
+        tools, notes = list_all(partial(self._send, context=NOBODY), self.settings, client.patience)
         for tool in tools:  # Servers put their own settings, such as a database's URL, into descriptions.
             if isinstance(tool, dict) and "description" in tool:
                 tool["description"] = scrubbed(tool["description"], self.secrets())

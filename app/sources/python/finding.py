@@ -101,7 +101,7 @@ def declared_in(modules: Iterable[ModuleType]) -> Iterator[Declared]:
 
 
 def _class_of(owner: Any) -> type:
-    return owner if isinstance(owner, type) else type(owner)
+    return owner if issubclass(type(owner), type) else type(owner)  # isinstance() would touch a proxy.
 
 
 def _has(value: Any, *names: str) -> bool:
@@ -118,7 +118,7 @@ def _is_tool(value: Any) -> bool:
 
 
 def _is_endpoint(value: Any) -> bool:
-    kind = value if issubclass(type(value), type) else type(value)
+    kind = _class_of(value)
     if issubclass(kind, Tool | Endpoint):
         return issubclass(kind, Endpoint)
     return (

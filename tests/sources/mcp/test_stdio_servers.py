@@ -10,6 +10,7 @@ from tests.support import mcp_server
 from tests.support.programs import need, wait_for
 from tests.support.sources import AGENT
 from toolbooth.errors import ToolboothError, UncertainError
+from toolbooth.gateway.changes.discovering import read_source
 
 COMMAND = [sys.executable, mcp_server.__file__, "stdio"]
 
@@ -81,9 +82,12 @@ def test_secrets_among_a_commands_arguments_are_known(sample):
         ({"command": ["sleep", "60"], "timeout": 0.2}, r"within 0\.2 s"),
     ],
 )
-def test_a_failed_start_says_why(sample, config, cause):
-    with pytest.raises(ToolboothError, match=cause) as raised:
-        sample(**config).source.discover()
+def test_a_failed_start_says_why(sample, gateway, config, cause):
+    source = sample(**config).source
+    with pytest.raises(ToolboothError, match=cause):
+        read_source(gateway.store, "s", source.config, None, ())
+    with pytest.raises(ToolboothError) as raised:
+        source.discover()
     assert not isinstance(raised.value, UncertainError)
 
 

@@ -7,8 +7,7 @@ from ... import jsontext
 from ...audit.entry import Outcome
 from ...errors import ToolboothError
 from ...policy.decision import Decision, decide
-from ...policy.explain import judge
-from ...policy.rules import requirements
+from ...policy.rules import judge, requirements
 from ...policy.tool import Tool
 from ...sources.base import Answer, Plan
 from ...sources.scrubbing import scrubbed

@@ -70,9 +70,14 @@ class Incoming:
             return None
         with suppress(Exception):  # Each server has errors of its own for a broken stream.
             data: bytes = self.environ["wsgi.input"].read(length)
-            if len(data) >= (declared or 0):  # A body that never came must not pass for "no arguments".
-                return data if len(data) <= limit else None
-        raise ToolboothError("The request ended before its body did.")
+            if len(data) > limit:
+                return None
+            # A body that never came must not pass for "no arguments". Granian ends broken chunks as it does
+            # whole ones, so only the JSON in them can show that it is complete.
+            chunked = "HTTP_TRANSFER_ENCODING" in self.environ
+            if data.strip() if chunked else len(data) >= (declared or 0):
+                return data
+        raise ToolboothError("The request ended before its body did. For an empty body, send {}.")
 
     def error_headers(self, error: ToolboothError) -> dict[str, str]:
         if error.code == "unauthenticated" or "scope" in error.details:

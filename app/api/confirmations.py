@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response
 
 from ..errors import ToolboothError
 from ..front import current_gateway, json_response, public_url, with_cursor
@@ -12,7 +12,7 @@ from ..gateway.confirmations.preview import View
 from ..gateway.confirmations.webhook import page_of
 from ..identity.staff import StaffRole
 from ..store.models.confirmations import ConfirmationRow as Row
-from .requests import is_staff, number, object_body, page_size, require_agent, require_staff
+from .requests import is_staff, number, object_body, page_size, query, require_agent, require_staff
 
 blueprint = Blueprint("api_confirmations", __name__, url_prefix="/api/v1/confirmations")
 
@@ -53,7 +53,8 @@ def _for_staff(row: Row) -> dict[str, Any]:
 @blueprint.get("")
 def index() -> Response:
     require_staff(StaffRole.APPROVER)
-    state, cursor, limit = request.args.get("state", ""), request.args.get("cursor", ""), page_size(500)
+    given = query("state", "cursor", "limit")
+    state, cursor, limit = given.get("state", ""), given.get("cursor", ""), page_size(500)
     found = current_gateway().confirmations.find(limit=limit + 1, state=state, cursor=cursor)
     rows, following = with_cursor(found, limit, "id")
     return json_response({"confirmations": [_for_staff(row) for row in rows], "next_cursor": following})

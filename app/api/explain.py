@@ -1,11 +1,11 @@
 """Why a caller may or may not use a tool."""
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response
 
 from ..front import current_gateway, json_response
-from ..gateway.questions import answer
+from ..gateway.questions import FIELDS, answer
 from ..identity.staff import StaffRole
-from .requests import require_staff
+from .requests import query, require_staff
 
 blueprint = Blueprint("api_explain", __name__, url_prefix="/api/v1")
 
@@ -14,5 +14,5 @@ blueprint = Blueprint("api_explain", __name__, url_prefix="/api/v1")
 def show() -> Response:
     require_staff(StaffRole.AUDITOR)
     gateway = current_gateway()
-    _, explanation = answer(gateway, gateway.snapshot(), request.args)
+    _, explanation = answer(gateway, gateway.snapshot(), query(*FIELDS))
     return json_response(explanation.plain())

@@ -4,11 +4,10 @@ from flask import Blueprint, Response, request
 
 from ..audit import search
 from ..audit.export import MEDIA_TYPES, export
-from ..audit.filters import Filter
-from ..errors import ToolboothError
+from ..audit.filters import NAMES, Filter
 from ..front import current_gateway, json_response
 from ..identity.staff import StaffRole
-from .requests import page_size, require_staff
+from .requests import page_size, query, require_staff
 
 blueprint = Blueprint("api_log", __name__, url_prefix="/api/v1/log")
 
@@ -35,7 +34,4 @@ def download() -> Response:
 
 
 def _filter(*others: str) -> Filter:
-    """A filter that was misspelt or repeated is refused: ignoring it would give a wrong answer."""
-    if any(len(values) > 1 for values in request.args.listvalues()):
-        raise ToolboothError("Give each filter once.")
-    return Filter.parse({name: value for name, value in request.args.items() if name not in others})
+    return Filter.parse({name: value for name, value in query(*NAMES, *others).items() if name in NAMES})

@@ -53,6 +53,18 @@ def object_body(*keys: str, of: Incoming | None = None) -> dict[str, Any]:
     return body or {}
 
 
+def query(*names: str) -> dict[str, str]:
+    """A name that is misspelt or repeated is refused: ignoring it would give a wrong answer."""
+    for name, values in request.args.lists():
+        if name not in names:
+            raise ToolboothError(
+                f"The query has an unknown name.{suggestion(name, names)} It takes: {', '.join(names)}."
+            )
+        if len(values) > 1:
+            raise ToolboothError(f"Give {name} once.")
+    return request.args.to_dict()
+
+
 def number(name: str, default: float, most: float) -> float:
     """A query value that is cut down to `most`."""
     try:

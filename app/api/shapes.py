@@ -22,7 +22,6 @@ class Fault(Shape):
     message: str
     retry_after: int | None = None
     upstream_status: int | None = None
-    upstream_body: Any = None
 
 
 class Error(Shape):

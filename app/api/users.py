@@ -1,16 +1,16 @@
 """Users, their permissions and their own credentials, for a host that keeps them in step with its own."""
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response
 from sqlalchemy import select
 
 from ..errors import ToolboothError
-from ..front import current_gateway, json_response, with_cursor
+from ..front import current_gateway, incoming, json_response, with_cursor
 from ..gateway.changes.commit import commit
 from ..gateway.changes.draft import Draft, Via
 from ..identity.staff import StaffRole
 from ..identity.users import existing_user, set_credential
 from ..store.models.access import UserRow
-from .requests import object_body, page_size, require_staff
+from .requests import object_body, page_size, query, require_staff
 
 blueprint = Blueprint("api_users", __name__, url_prefix="/api/v1/users")
 
@@ -24,12 +24,12 @@ def _answer(name: str) -> Response:
 @blueprint.get("")
 def index() -> Response:
     require_staff(StaffRole.AUDITOR)
-    limit, cursor = page_size(1000), request.args.get("cursor", "")
+    limit, cursor = page_size(1000), query("cursor", "limit").get("cursor", "")
     if not cursor.isprintable():
         raise ToolboothError("cursor must be a next_cursor that an earlier answer gave.")
-    query = select(UserRow.name, UserRow.permissions, UserRow.superuser).where(UserRow.name > cursor)
+    later = select(UserRow.name, UserRow.permissions, UserRow.superuser).where(UserRow.name > cursor)
     with current_gateway().store.read() as session:
-        found = session.execute(query.order_by(UserRow.name).limit(limit + 1)).all()
+        found = session.execute(later.order_by(UserRow.name).limit(limit + 1)).all()
     rows, following = with_cursor(found, limit, "name")
     return json_response({"users": [row._asdict() for row in rows], "next_cursor": following})
 
@@ -42,9 +42,11 @@ def show(name: str) -> Response:
 
 @blueprint.put("/<path:name>")
 def put(name: str) -> Response:
-    """Replaces the user whole."""
-    staff = require_staff()
-    fields = {key: value for key, value in object_body().items() if key not in ("name", "credentials")}
+    """Replaces the user whole, so a body that was left out must not pass for an empty one."""
+    staff, body = require_staff(), incoming().json()
+    if not isinstance(body, dict):
+        raise ToolboothError("The body must be a JSON object with the user's fields.")
+    fields = {key: value for key, value in body.items() if key not in ("name", "credentials")}
     commit(current_gateway(), Draft(author=staff.name, via=Via.API, entries={f"users.{name}": fields}))
     return _answer(name)
 

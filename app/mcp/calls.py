@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from .. import jsontext
 from ..errors import ToolboothError
 from ..gateway.admission import Visit
 from ..gateway.calls import call_tool, refuse_unread, run_confirmation
@@ -47,10 +46,7 @@ def _refusal(error: ToolboothError) -> dict[str, Any]:
     usual = INVALID_REQUEST if error.status == 403 else _RPC_CODES.get(error.code)
     if (code := error.details.get("rpc_code", usual)) is not None:
         raise RpcError(code, error.message, data={"code": error.code})
-    text = f"{error.code}: {error.message}"
-    if "upstream_body" in error.details:
-        text += f"\n{jsontext.dumps(error.details['upstream_body']).decode()}"
-    return failed(text)
+    return failed(f"{error.code}: {error.message}")
 
 
 def _held(held: Held, public_url: str) -> dict[str, Any]:

@@ -16,13 +16,13 @@ _SEQUENCE = yaml.SequenceStartEvent(None, None, True, flow_style=False), yaml.Se
 class _Dumper(yaml.CSafeDumper):
     """Hands values straight to libyaml. PyYAML would first make a tree of them, at ten times the cost."""
 
-    def __init__(self, stream: io.StringIO) -> None:
+    def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream, allow_unicode=True, width=110)
         self._scalar = lru_cache(4096)(self._event)
         self._emit = cast(Any, self).emit
 
     def document(self, value: Any) -> None:
-        self._emit(yaml.StreamStartEvent())
+        self._emit(yaml.StreamStartEvent(encoding="utf-8"))
         self._emit(yaml.DocumentStartEvent())
         self._value(value)
         self._emit(yaml.DocumentEndEvent())
@@ -60,5 +60,5 @@ _Dumper.add_implicit_resolver(
 
 
 def as_yaml(value: Any) -> str:
-    _Dumper(text := io.StringIO()).document(value)
-    return text.getvalue()
+    _Dumper(text := io.BytesIO()).document(value)  # A StringIO takes four bytes for each character.
+    return text.getvalue().decode()

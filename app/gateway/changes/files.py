@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -95,7 +96,7 @@ def export_policy(gateway: Gateway) -> str:
     with gateway.store.read() as session:
         # Read before the users, so that the file claims to have seen no edit that it lacks.
         edited = session.scalar(select(func.max(Edit.access)).where(Edit.revision > snapshot.revision))
-        users = dict(load_users(session))
+        users = {name: _sharing_texts(user) for name, user in load_users(session)}
     seen = {"revision": snapshot.revision} | ({"users_revision": edited} if edited else {})
     document = seen | snapshot.policy.plain() | ({"users": users} if users else {})
     return as_yaml(
@@ -104,3 +105,10 @@ def export_policy(gateway: Gateway) -> str:
             for key, value in document.items()
         }
     )
+
+
+def _sharing_texts(user: dict[str, Any]) -> dict[str, Any]:
+    """Very many users have the same permissions."""
+    if "permissions" in user:
+        user["permissions"] = list(map(sys.intern, user["permissions"]))
+    return user

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from string import Template
@@ -39,17 +40,22 @@ def run(port: int) -> None:
 def _run_in(home: Path, port: int, signals: list[int]) -> None:
     url, shop_token, log = f"http://{_HOST}:{port}", secrets.token_urlsafe(), home / "server.log"
     own = {"TOOLBOOTH_HOME": str(home), "TOOLBOOTH_CONFIRMATION_LIFE": "7d"}
-    with closing(Gateway(Settings.from_environment(own))) as gateway:
-        passwords = add_staff(gateway)
-        with shop.serving(_HOST, shop_token) as shop_url, _server(own, port, log) as server:
-            policy = _copy_files(home, shop_url)
+    with (
+        closing(Gateway(Settings.from_environment(own))) as gateway,
+        shop.serving(_HOST, shop_token) as shop_url,
+        _server(own, port, log) as server,
+    ):
+        policy = _copy_files(home, shop_url)
+        with ThreadPoolExecutor() as aside:  # Hashing passwords and reading the sources both take a while.
+            staff = aside.submit(add_staff, gateway)
             write_history(gateway, policy, {"SHOP_TOKEN": shop_token})
-            keys = make_keys(gateway)
-            _wait(lambda: bool(signals) or _is_ready(url), server, log)
-            if not signals:
-                story.play(url, keys)
-                print(_welcome(url, passwords, keys["helpdesk"], policy, log), flush=True)
-                _wait(lambda: bool(signals), server, log)
+        passwords, keys = staff.result(), make_keys(gateway)
+        _wait(lambda: bool(signals) or _is_ready(url), server, log)
+        if not signals:
+            story.play(url, keys)
+            print(_welcome(url, passwords, keys["helpdesk"], policy, log), flush=True)
+            story.track_a_parcel(url, keys)
+            _wait(lambda: bool(signals), server, log)
 
 
 def _copy_files(home: Path, shop_url: str) -> Path:

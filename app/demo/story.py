@@ -46,6 +46,11 @@ def play(url: str, keys: dict[str, str]) -> None:
     _waiting_writes(helpdesk, warehouse, clerk, admin)
 
 
+def track_a_parcel(url: str, keys: dict[str, str]) -> None:
+    """Apart from the rest, since it starts the carrier's MCP server, which takes longer than all of that."""
+    Client(url, keys["warehouse"]).call("carrier.track_parcel", order_id=1003)
+
+
 def _reads(helpdesk: Client, warehouse: Client, reporting: Client, clerk: Client) -> None:
     for number in range(1, 7):
         helpdesk.call("shop.customers.get", id=number)
@@ -58,7 +63,6 @@ def _reads(helpdesk: Client, warehouse: Client, reporting: Client, clerk: Client
     helpdesk.call("tickets.search", q="invoice")
     helpdesk.call("pricing.get_quote", unit_price=18.5, quantity=120, country="FR")
     warehouse.call("shop.orders.list", status="placed")
-    warehouse.call("carrier.track_parcel", order_id=1003)
     reporting.call("shop.products.list", limit=1000)
 
 

@@ -83,6 +83,7 @@ def test_it_opens_with_every_kind_of_source_and_outcome_and_with_writes_waiting(
 
     states = Counter(each["state"] for each in get("/confirmations")["confirmations"])
     assert states == {"pending": 5, "done": 2, "rejected": 1}
+    wait_for(lambda: get("/log?tool=carrier.track_parcel")["entries"])
     log = command(welcome, "log", "export")
     calls = [entry for line in log.splitlines() if (entry := json.loads(line))["kind"] == "call"]
     assert {entry["outcome"] for entry in calls} == {"ok", "refused", "error", "held", "started"}

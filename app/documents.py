@@ -44,7 +44,11 @@ def read_document(data: bytes, name: str, *, strict: bool = False) -> Any:
         return _parse(text, name, strict)
     except _Fault as fault:
         line, why = fault.args
-        written = "".join(text.split("\n", line)[line - 1 : line]) if line else ""
+        *_, above, written = ["", "", *text.split("\n", line or 0)[: line or 0]]
+        if (
+            fault.syntax and ":\xa0" in above
+        ):  # That starts a text, which the parser gives up on a line later.
+            line, written = line - 1, above
         advice = [
             advice for sign, advice in _ADVICE.items() if fault.syntax and re.search(sign, written[:300])
         ]

@@ -21,7 +21,7 @@ def loads(data: bytes | str, *, exact: bool = False) -> Any:
     try:
         return _exact(data) if exact else _plain(data)
     except (msgspec.DecodeError, ArithmeticError, ValueError) as error:
-        raise ToolboothError(f"Not valid JSON: {error}") from None
+        raise ToolboothError(f"Not valid JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
     except RecursionError:
         raise ToolboothError("The JSON is nested too deeply.", "too_large") from None
 

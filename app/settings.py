@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 from pydantic import (
@@ -35,9 +36,15 @@ def _duration(value: Any) -> Any:
 
 
 def _url(value: str) -> str:
-    if value and not value.startswith(("http://", "https://")):
-        raise ValueError("it must start with http:// or https://")
+    if value and not (value.startswith(("http://", "https://")) and urlsplit(value).hostname):
+        raise ValueError("it must start with http:// or https:// and a host")
     return value
+
+
+def _base(url: str) -> str:
+    if "?" in url or "#" in url:
+        raise ValueError("paths are added to it, so it can have no ? or #")
+    return url.rstrip("/")
 
 
 Count = Annotated[int, Field(gt=0)]
@@ -52,7 +59,7 @@ class Settings(BaseModel):
     home: Annotated[Path, AfterValidator(Path.expanduser)] = user_data_path("toolbooth")
     database_url: str = Field("", repr=False)
     secret_key: str = Field("", repr=False)
-    public_url: Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))] = ""
+    public_url: Annotated[Url, AfterValidator(_base)] = ""
     proxies: int = Field(0, ge=0)
 
     max_request_size: Size = ByteSize(MIB)

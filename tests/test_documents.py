@@ -60,6 +60,7 @@ def test_a_mapping_keeps_its_own_keys_over_merged_ones():
         ("a:\n  - *", "line 2: .*needs quotes"),
         ("a:\n  - *_export", "line 2: .*needs quotes"),
         ("headers: {Authorization: Bearer ${TOKEN}}", "line 1: .*needs quotes"),
+        ("a:\n  kind:\xa0openapi\n  spec: x", "line 2: .*no-break space"),
         ("a: !secret", "line 1: .*needs quotes"),
         ("a:\n\tb: 1", "line 2: .*not tabs"),
         ("```yaml\na: 1\n```", "line 1: .*Markdown fence"),

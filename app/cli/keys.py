@@ -3,6 +3,7 @@
 import click
 
 from ..errors import ToolboothError
+from ..wording import existing
 from .shell import author, echo_table, open_gateway, say
 
 
@@ -60,6 +61,10 @@ def list_keys(agent: str | None) -> None:
     """List keys by their prefixes."""
     from ..identity.keys import fault_of, keys_of
 
+    gateway = open_gateway()
+    keys = keys_of(gateway.store, agent)
+    if agent and not keys:  # A removed agent still has its revoked ones.
+        existing("agent", agent, gateway.snapshot().policy.agents)
     rows = [
         [
             each.prefix,
@@ -70,6 +75,6 @@ def list_keys(agent: str | None) -> None:
             ",".join(each.scopes),
             ",".join(each.accounts),
         ]
-        for each in keys_of(open_gateway().store, agent)
+        for each in keys
     ]
     echo_table(["PREFIX", "AGENT", "STATE", "EXPIRES", "USER", "SCOPES", "ACCOUNTS"], rows)

@@ -2,6 +2,7 @@
 
 import click
 
+from ..wording import suggestion
 from .shell import echo_table, open_gateway, printable
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -47,12 +48,15 @@ def explain(as_json: bool, **question: str | None) -> None:
     from ..gateway.questions import answer
 
     gateway = open_gateway()
-    caller, explanation = answer(gateway, gateway.snapshot(), question)
+    snapshot = gateway.snapshot()
+    caller, explanation = answer(gateway, snapshot, question)
     if as_json:
         click.echo(jsontext.dumps(explanation.plain()))
         return
     decision = explanation.decision
     lines = [f"{'Allowed' if decision.allowed else f'Refused ({decision.reason})'}. {decision.rule}", ""]
+    if decision.reason == "unknown_tool":
+        lines[0] += suggestion(question["tool"] or "", (tool.name for tool in snapshot.tools))
     for title, refusal in explanation.steps:
         lines.append(f"  no   {title}: {refusal.rule}" if refusal else f"  yes  {title}")
     if caller.key:

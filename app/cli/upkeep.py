@@ -12,7 +12,7 @@ from .shell import author, open_gateway, say, working
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
-    """Copy the SQLite database to a new file, also while a server runs."""
+    """Copy the SQLite database to a new file. A server may be running."""
     from ..audit.entry import Entry, Kind, Outcome
 
     gateway = open_gateway()

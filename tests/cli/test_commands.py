@@ -118,3 +118,9 @@ def test_a_failure_exits_non_zero_with_its_cause_on_standard_error(run, words, c
 def test_help_loads_none_of_the_heavy_libraries():
     code = "import sys, toolbooth.cli; print({'sqlalchemy', 'flask', 'pydantic', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_misspelt_name_gets_the_nearest_right_one(run):
+    assert "Did you mean shop.orders.get?" in run("explain", "bot", "shop.order.get").stdout
+    listed = run("key", "list", "bott")
+    assert listed.exit_code == 1 and "Did you mean bot?" in listed.stderr

@@ -23,7 +23,11 @@ def test_the_documented_defaults_are_the_real_ones():
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("MAX_REQUEST_SIZE", "big"), ("UPSTREAM_TIMEOUT", "0"), ("PUBLIC_URL", "booth.example")],
+    [
+        ("MAX_REQUEST_SIZE", "big"),
+        ("UPSTREAM_TIMEOUT", "0"),
+        *(("PUBLIC_URL", url) for url in ("booth.example", "https://", "https://booth.example/#/")),
+    ],
 )
 def test_a_bad_value_is_refused_by_its_name(name, value):
     with pytest.raises(ToolboothError, match=f"TOOLBOOTH_{name} is not valid"):

@@ -59,7 +59,10 @@ class McpSource(HttpSource[McpConfig]):
         if not (isinstance(content, list) and all(map(_is_block, content))):
             raise UncertainError("The MCP server's result is malformed.", "upstream_error")
         if result.get("isError"):
-            said = [*(block.get("text") for block in content), result.get("structuredContent")]
+            # Structured content repeats the text, in a form where a personal field is harder to see.
+            said = [block["text"] for block in content if block.get("text")] or [
+                result.get("structuredContent")
+            ]
             raise ToolboothError("The tool reported an error.", "upstream_error", said=said)
         value = {"content": content, "structuredContent": result.get("structuredContent")}
         return Answer({key: each for key, each in value.items() if each is not None}, "mcp")

@@ -42,7 +42,7 @@ def test_results_are_passed_on_whole(sample):
 
     error = source.failure("s.fail", text="No such order")
     assert (type(error), error.code) == (ToolboothError, "upstream_error")
-    assert error.details["said"][0] == "No such order" and "order" not in error.message
+    assert error.details == {"said": ["No such order"]} and "order" not in error.message
 
 
 def test_the_fields_of_answers_are_noted(sample, tmp_path):

@@ -51,6 +51,13 @@ def test_a_union_at_the_root_is_flat_and_still_enforced(described):
     )
 
 
+def test_overlapping_options_and_formats_are_left_to_the_upstream(described):
+    host = {"oneOf": [fields(id=NUMBER), fields(id=NUMBER, name=TEXT)]}
+    api = described({"POST /a": body(fields(host=host, start=TEXT | {"format": "date-time"}))})
+    assert api.send("POST /a", host={"id": 1}, start="now").json == {"host": {"id": 1}, "start": "now"}
+    assert api.refuses("POST /a", host={"id": "1"})
+
+
 def test_a_parent_that_lists_its_own_children_is_no_endless_loop(described):
     schemas = {
         "Pet": fields("name", name=TEXT) | {"oneOf": [ref("Cat"), ref("Dog")]},

@@ -52,6 +52,9 @@ def draft_from(
         draft = _draft(
             read_document(data, str(path), strict=True), path.absolute().parent, author, environment
         )
+        if (draft.base or 0) > gateway.store.stamp().revision:
+            # It was exported elsewhere, or after the backup that this came from, so it has seen no edit here.
+            draft.base = draft.users_base = None
         if prune:
             with gateway.store.read() as session:
                 users = (f"users.{name}" for name, _ in load_users(session))

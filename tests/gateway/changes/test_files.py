@@ -227,6 +227,14 @@ def test_the_same_holds_for_a_user_whose_edit_makes_no_revision(shop):
     assert len(shop.apply(fresh.replace("second", "third")).user_changes) == 1
 
 
+def test_a_file_exported_from_an_installation_that_is_further_on_undoes_no_edit(shop):
+    edit(shop.gateway, "roles.support", {"description": "Edited"})
+    edit(shop.gateway, "users.u-1", {"permissions": ["first.view"]})
+    with pytest.raises(Conflict) as refused:
+        shop.apply("{revision: 50, users_revision: 50, roles: {support: {}}, users: {u-1: {}}}")
+    assert sorted(refused.value.entries) == ["roles.support", "users.u-1"]
+
+
 def test_of_simultaneous_edits_of_one_user_as_shown_only_one_lands(shop):
     def attempt(number):
         entries = {"users.u-1": {"permissions": [f"p{number}"]}}

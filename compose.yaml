@@ -1,8 +1,9 @@
-# Toolbooth on PostgreSQL. Put the two secrets in a file named .env: see docs/deploying.md.
+# Toolbooth on PostgreSQL. Put the two secrets, and any other settings, in .env: see docs/deploying.md.
 services:
   toolbooth:
     build: .
     command: [serve, --host, 0.0.0.0, --workers, "2"]
+    env_file: .env
     environment:
       TOOLBOOTH_DATABASE_URL: postgresql://toolbooth@database/toolbooth
       PGPASSWORD: ${POSTGRES_PASSWORD:?Set it in .env}

@@ -118,7 +118,9 @@ def test_agents_get_no_personal_fields(welcome):
 
 def test_the_policy_file_applies_again_as_its_comment_says(welcome):
     before = command(welcome, "export")
-    command(welcome, "apply", "policy.yaml")
+    policy = Path(re.search(r"The policy is (.+)", welcome)[1])
+    line = re.search(r"# +(TOOLBOOTH_HOME=.*)", policy.read_text())[1]
+    subprocess.run(line, shell=True, cwd=policy.parent, env={}, check=True)
     assert command(welcome, "export") == before
 
 

@@ -1,5 +1,5 @@
 # The demo's policy. To try a change, edit the copy that the demo names, and in its folder run:
-#   TOOLBOOTH_HOME=.. toolbooth apply policy.yaml
+#   TOOLBOOTH_HOME=.. "${PYTHON}" -m toolbooth apply policy.yaml
 
 categories:  # The words that select each in a query.
   billing: [invoice, payment, overdue, refund, credit, price]

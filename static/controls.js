@@ -30,6 +30,9 @@ on("submit", "form", (form, event) => {
   }, { once: true });
 });
 
+// A long form comes back at its top, where its first mistake may be out of sight.
+document.querySelector(".is-invalid")?.focus();
+
 // Each arrow key changes a list, so sending then would load a page, and lose the focus, at every option on the way.
 let byKeyboard = false;
 

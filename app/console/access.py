@@ -4,7 +4,7 @@
     @allow(StaffRole.AUDITOR)
     def index() -> str: ...
 
-Whatever the mark, an auditor's request that could change something is refused, except on `own_account` views.
+Whatever the mark, an auditor's request that could change something is refused, except on `own_profile` views.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from ..errors import ToolboothError
 from ..front import current_gateway
 from ..identity import sessions
 from ..identity.staff import Staff, StaffRole
-from .browser import url_with
+from .query import url_with
 
 View = TypeVar("View", bound=Callable[..., object])
 
@@ -50,7 +50,7 @@ def allow(*roles: StaffRole) -> Access:
 
 
 public = Access(frozenset(), frozenset(), is_public=True)
-own_account = Access(frozenset(StaffRole), frozenset(StaffRole))
+own_profile = Access(frozenset(StaffRole), frozenset(StaffRole))
 _ADMINS = allow()
 
 

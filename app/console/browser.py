@@ -5,13 +5,11 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote, urlencode
 
 from flask import Flask, Request, Response, current_app, request, send_file, url_for
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 
-from ..front import asked, current_gateway
+from ..front import current_gateway
 from ..gateway.gateway import Gateway
 
 BOOTSTRAP = Path(str(files("flask_bootstrap"))) / "static/bootstrap5"
@@ -62,17 +60,6 @@ class _ConsoleCookie(SecureCookieSessionInterface):
 
     def get_cookie_secure(self, app: Flask) -> bool:
         return is_https()
-
-
-def filters_given(names: Iterable[str]) -> dict[str, Any]:
-    return {name: value for name in names if (value := asked(name))}
-
-
-def url_with(**changes: Any) -> str:
-    """This page's URL with some of its query changed. None removes a parameter."""
-    query = {**request.args.to_dict(flat=False), **changes}
-    pairs = urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
-    return quote(request.script_root + request.path) + (f"?{pairs}" if pairs else "")
 
 
 def attachment(content: bytes | str | Iterable[bytes], mimetype: str, filename: str) -> Response:

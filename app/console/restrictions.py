@@ -77,7 +77,7 @@ def _page(**posted: Any) -> str:
         "expect_form": ExpectForm(formdata=None, base=base, expect=expect + blank),
     }
     return render_template(
-        "restrictions/index.html",
+        "restrictions.html",
         policy=policy,
         methods=list(Method),
         restrictions=restrictions,

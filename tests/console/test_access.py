@@ -60,9 +60,9 @@ def test_each_kind_of_staff_reaches_exactly_the_views_marked_for_it(app, signed_
                 assert answer.status_code < 500, (method, path)
 
 
-def test_only_admins_change_anything_but_their_own_account_and_approvals(app):
+def test_only_admins_change_anything_but_their_own_profile_and_approvals(app):
     for page, method, _, access in requests_of(app, console=True):
-        if method != "GET" and not page.startswith(("account.", "sign_in.")):
+        if method != "GET" and not page.startswith(("profile.", "sign_in.")):
             expected = {"admin", "approver"} if page.startswith("approvals.") else {"admin"}
             assert access.writers <= expected, page
 
@@ -101,5 +101,5 @@ def test_a_view_is_for_admins_unless_marked_and_an_auditor_never_writes(gateway,
 
 
 def test_the_sidebar_offers_only_what_the_viewer_may_open(admin, approver):
-    assert "Settings" in text_of(admin.get("/account"))
-    assert 'href="/staff"' not in approver.get("/account").text
+    assert "Settings" in text_of(admin.get("/profile"))
+    assert 'href="/staff"' not in approver.get("/profile").text

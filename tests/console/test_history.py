@@ -1,4 +1,7 @@
+import html
 import json
+import re
+from itertools import count
 
 from tests.support.console import text_of
 from tests.support.reviews import save_review
@@ -29,7 +32,35 @@ def test_history_is_paged_and_can_be_narrowed_to_one_entry(shop, admin):
         shop.apply(roles={"sür": {"description": f"Take {number}"}})
     assert "16–17 of 17" in text_of(admin.get("/history?page=2"))
     assert "1–15 of 16" in text_of(admin.get("/history?entry=roles.sür"))
-    assert "1–1 of 1" in text_of(admin.get("/history?entry=roles.support"))
+    assert re.findall(r"Revision \d+", text_of(admin.get("/history?entry=roles.support"))) == ["Revision 1"]
+
+
+def pages_from(client, path, parameter):
+    """The text of each page that a list's Next button leads to."""
+    for number in count(2):
+        page = client.get(path)
+        yield text_of(page)
+        following = re.search(rf'href="([^"#]*\b{parameter}={number})[^"]*" rel="next"', page.text)
+        if not following:
+            return
+        path = html.unescape(following[1])
+
+
+def test_a_large_revision_is_paged_and_hides_nothing(shop, auditor):
+    paths = {f"/part{n}": {"get": operation(f"listPart{n}")} for n in range(130)}
+    (shop.folder / "many.json").write_text(json.dumps(description() | {"paths": paths}))
+    roles = {f"r{n}": {"allowed_tools": ["many.*"], "description": f"Number {n}."} for n in range(70)}
+    shop.apply(sources={"many": shop.source | {"spec": "many.json"}}, roles=roles)
+    first = auditor.get("/history/2")
+    assert text_of(first).count("Number ") == 30
+    changes = " ".join(pages_from(auditor, "/history/2", "page"))
+    assert all(role["description"] in changes for role in roles.values())
+    assert "51–70 of 70 roles" in list(pages_from(auditor, "/history/2", "roles"))[-1]
+    assert re.findall(r"Number \d+", text_of(auditor.get("/history/2?q=roles.r69"))) == ["Number 69"]
+    for entry, word in (("roles.r0", "Gained"), ("roles.r14", "Gained"), ("sources.many", "New")):
+        path = f"/history/2/tools?entry={entry}"
+        assert path in first.text
+        assert len(set(re.findall(rf"{word} many\.\S+", " ".join(pages_from(auditor, path, "page"))))) == 130
 
 
 def test_a_new_secret_is_shown_as_a_change_but_never_itself(shop, admin):
@@ -49,6 +80,8 @@ def test_a_rediscovery_shows_the_tools_that_came_and_went(shop, admin):
     assert "Removed 1 shop.mail.send New 1 shop.mail.list Changed 1 shop.orders.list" in text_of(
         admin.get("/history/2")
     )
+    in_full = text_of(admin.get("/history/2/tools?entry=sources.shop"))
+    assert "Removed shop.mail.send action enabled POST /mail New shop.mail.list" in in_full
 
 
 def test_a_rollback_is_reviewed_makes_a_revision_and_lifts_no_pause(shop, admin):

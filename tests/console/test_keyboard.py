@@ -81,3 +81,19 @@ def test_an_approver_approves_one_write_and_rejects_another(shop, page_as):
     enter(page, "button", "Reject the write")
     states = [shop.bot.get(f"/confirmations/{each['id']}").json["state"] for each in held]
     assert states == ["approved", "rejected"]
+
+
+def test_an_auditor_follows_a_refusal_to_its_revision_and_verifies_the_log(shop, page_as):
+    shop.set_role(denied_tools=["*.delete"])
+    shop.bot.call("shop.customers.delete", id=17)
+    page = page_as("auditor")
+    enter(page, "link", "Log")
+    type_in(page, "Agent", "bot")
+    enter(page, "button", "Filter")
+    enter(page, "link", "denied by role")
+    enter(page, "link", "Revision 2")
+    expect(page.locator("#impact")).to_contain_text("Loses 1 tool")
+    enter(page, "link", "Log")
+    enter(page, "link", "Verify")
+    enter(page, "button", "Verify")
+    expect(page.get_by_text("The log is intact.")).to_be_visible()

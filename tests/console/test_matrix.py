@@ -24,10 +24,10 @@ def test_filters_narrow_rows_and_columns(auditor):
     assert table("q=MAIL*send&role=support") == "support shop.mail 1 tool 1 write"
 
 
-def test_who_can_call_a_tool(auditor):
-    text = text_of(auditor.get("/matrix?tool=shop.orders.update"))
+def test_a_tool_leads_to_who_can_call_it(auditor):
+    assert 'href="/tools/shop.orders.update#callers"' in auditor.get("/matrix?resource=shop.orders").text
+    text = text_of(auditor.get("/tools/shop.orders.update"))
     assert "support allowed Role support allows shop.* bot clerk refused Role clerk denies *.update" in text
-    assert auditor.get("/matrix?tool=nothing").status_code == 404
 
 
 def test_a_resource_opens_to_tools_and_a_cell_to_its_explanation(page_as):

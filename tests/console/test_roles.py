@@ -197,7 +197,7 @@ def test_the_second_of_two_admins_sees_the_conflict_and_keeps_what_they_typed(sh
     save_review(
         admin, edit(admin, denied_tools="*.delete", allowed_tools="shop.mail.*"), comment="No deletes"
     )
-    typed = fields_of(opened, EDITOR) | {"allowed_tools": "shop.*"}
+    typed = fields_of(opened, EDITOR) | {"allowed_tools": "shop.customers.*"}
     assert "*.delete removes 1" in text_of(second.post("/roles/-/preview?name=support", data=typed))
     conflict = send_form(second, opened, EDITOR, allowed_tools="shop.orders.*")
     assert conflict.status_code == 409

@@ -49,7 +49,7 @@ def test_a_phone_without_javascript_has_a_menu(kit, chromium, live_url):
     signed_in = kit.context.storage_state()
     with chromium.new_context(viewport=PHONE, java_script_enabled=False, storage_state=signed_in) as phone:
         page = phone.new_page()
-        page.goto(f"{live_url}/account")
+        page.goto(f"{live_url}/profile")
         expect(page.get_by_role("link", name="Settings")).to_be_hidden()
         page.get_by_role("button", name="Menu").click()
         page.get_by_role("button", name="Sign out").click()
@@ -66,6 +66,10 @@ def test_a_name_is_a_link_only_if_the_viewer_may_follow_it(kit, page_as):
     expect(kit.locator(".crumbs a")).to_have_text(["Staff"])
     page_as("approver").goto("/kit")
     expect(kit.locator(".crumbs a")).to_have_count(0)
+
+
+def test_a_fact_with_no_value_is_left_out(kit):
+    expect(kit.locator(".facts dt")).to_have_text(["Role", "Added"])
 
 
 def test_selecting_rows_brings_up_the_bulk_bar(kit):
@@ -118,13 +122,13 @@ def test_what_cannot_be_undone_asks_first(gateway, kit, add_staff):
 
 
 def test_every_page_says_what_is_paused(shop, approver):
-    assert "aused" not in text_of(approver.get("/account"))
+    assert "aused" not in text_of(approver.get("/profile"))
     shop.apply(
         paused=True,
         sources={"shop": shop.source | {"paused": True}},
         agents={"bot": {"role": "support", "paused": True}},
     )
-    page = text_of(approver.get("/account"))
+    page = text_of(approver.get("/profile"))
     for banner in ("Everything is paused", "Paused source: shop", "Paused agent: bot"):
         assert banner in page
 
@@ -132,7 +136,7 @@ def test_every_page_says_what_is_paused(shop, approver):
 def test_every_page_says_when_the_log_cannot_be_written(gateway, shop, approver):
     run_sql(gateway.store, "ALTER TABLE log_entries RENAME TO elsewhere")
     assert shop.bot.call("shop.customers.list").status_code == 503
-    assert "The log cannot be written" in text_of(approver.get("/account"))
+    assert "The log cannot be written" in text_of(approver.get("/profile"))
 
 
 def test_the_count_of_approvals_follows_held_writes(shop, approver):

@@ -17,7 +17,7 @@ NEW = {"password": "another long password", "again": "another long password"}
 
 
 def is_signed_in(client):
-    return client.get("/account").status_code == 200
+    return client.get("/profile").status_code == 200
 
 
 def age(store, column, span):
@@ -132,8 +132,8 @@ def test_guesses_at_the_same_moment_all_count(app, add_staff):
 
 def test_changing_your_password_needs_the_old_one_and_ends_your_other_sessions(signed_in, stranger):
     here, elsewhere = signed_in("auditor"), signed_in("auditor")
-    assert "not your password" in text_of(here.submit("/account/password", {"current": "a guess", **NEW}))
-    here.submit("/account/password", {"current": PASSWORD, **NEW})
+    assert "not your password" in text_of(here.submit("/profile/password", {"current": "a guess", **NEW}))
+    here.submit("/profile/password", {"current": PASSWORD, **NEW})
     assert (is_signed_in(here), is_signed_in(elsewhere)) == (True, False)
     assert stranger.sign_in("auditor").status_code == 400
     assert stranger.sign_in("auditor", NEW["password"]).status_code == 302
@@ -142,14 +142,14 @@ def test_changing_your_password_needs_the_old_one_and_ends_your_other_sessions(s
 @pytest.fixture
 def code_in(approver):
     """Turns two-step sign-in on for the approver, and gives the code of some seconds from now."""
-    key = re.search(r"<code>([A-Z2-7]{32})</code>", approver.get("/account/two-step").text)[1]
+    key = re.search(r"<code>([A-Z2-7]{32})</code>", approver.get("/profile/two-step").text)[1]
     started, app = time.time(), TOTP(base64.b32decode(key), 6, SHA1(), 30)
 
     def code(seconds):
         return app.generate(started + seconds).decode()
 
-    assert approver.submit("/account/two-step", {"current": PASSWORD, "code": code(600)}).status_code == 400
-    assert approver.submit("/account/two-step", {"current": PASSWORD, "code": code(0)}).status_code == 302
+    assert approver.submit("/profile/two-step", {"current": PASSWORD, "code": code(600)}).status_code == 400
+    assert approver.submit("/profile/two-step", {"current": PASSWORD, "code": code(0)}).status_code == 302
     return code
 
 

@@ -84,9 +84,9 @@ def test_a_role_follows_the_groups_and_losing_them_ends_sessions_and_tokens(gate
     token = staff.create_token(gateway.store, gateway.log, "on-call", "test")
     as_auditor = arrive(groups=["security"], preferred_username="renamed")
     assert members(gateway) == {"on-call": "auditor"}
-    assert as_admin.get("/account").status_code == 302
+    assert as_admin.get("/profile").status_code == 302
     assert "in no group that has a role here" in text_of(arrive(groups=["other"]).get("/sign-in"))
-    assert as_auditor.get("/account").status_code == 302
+    assert as_auditor.get("/profile").status_code == 302
     assert staff.staff_for_token(gateway.store, token) is None
     assert staff_log()[-1] == ("no_group", None)
 
@@ -106,7 +106,7 @@ def test_a_name_in_common_takes_over_nothing(gateway, arrive, add_staff):
     [{"nonce": "x"}, {"aud": "x"}, {"azp": "x"}, {"iss": "http://127.0.0.1"}, {"exp": 1}, {"sub": ""}],
 )
 def test_a_token_that_is_not_for_this_sign_in_admits_nobody(gateway, arrive, staff_log, wrong):
-    assert arrive(groups=["platform"], **wrong).get("/account").status_code == 302
+    assert arrive(groups=["platform"], **wrong).get("/profile").status_code == 302
     assert staff_log() == [("sso_failed", None)]
 
 
@@ -124,7 +124,7 @@ def test_the_providers_refusal_of_a_code_is_shown(stranger):
 
 
 def test_someone_from_the_provider_gets_no_password_here(gateway, arrive):
-    assert arrive(groups=["platform"]).get("/account/password").status_code == 400
+    assert arrive(groups=["platform"]).get("/profile/password").status_code == 400
     with pytest.raises(ToolboothError, match="single sign-on"):
         staff.set_password(gateway.store, gateway.log, "on-call", "a long new password", "test")
 

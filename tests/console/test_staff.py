@@ -13,7 +13,7 @@ NEWCOMER = {"name": "Night-Shift", "role": "approver", "password": PASSWORD, "ag
 
 
 def new_token(client):
-    return re.search(r"tbs_\w{48}", client.submit("/account", {"expires": "30d"}).text)[0]
+    return re.search(r"tbs_\w{48}", client.submit("/profile", {"expires": "30d"}).text)[0]
 
 
 def test_someone_who_is_added_can_sign_in(admin, stranger, staff_log):
@@ -63,7 +63,7 @@ def test_two_admins_cannot_remove_each_other_at_once(gateway, add_staff):
 def test_a_change_holds_from_the_next_request(gateway, admin, approver, change, data, token_role):
     token = new_token(approver)
     admin.submit(f"/staff/approver/{change}", data)
-    assert approver.get("/account").status_code == 302
+    assert approver.get("/profile").status_code == 302
     assert getattr(staff.staff_for_token(gateway.store, token), "role", None) == token_role
 
 
@@ -71,16 +71,16 @@ def test_a_name_used_again_inherits_nothing(gateway, admin, approver, add_staff)
     token = new_token(approver)
     admin.submit("/staff/approver/remove")
     add_staff("approver")
-    assert approver.get("/account").status_code == 302
+    assert approver.get("/profile").status_code == 302
     assert staff.staff_for_token(gateway.store, token) is None
 
 
 def test_a_token_is_shown_once_and_only_its_holder_or_an_admin_revokes_it(gateway, admin, approver, auditor):
     first, second = new_token(auditor), new_token(auditor)
-    assert first not in auditor.get("/account").text
-    assert approver.submit(f"/account/tokens/{first[:12]}/revoke").status_code == 404
+    assert first not in auditor.get("/profile").text
+    assert approver.submit(f"/profile/tokens/{first[:12]}/revoke").status_code == 404
     assert staff.staff_for_token(gateway.store, first).name == "auditor"
-    auditor.submit(f"/account/tokens/{first[:12]}/revoke")
+    auditor.submit(f"/profile/tokens/{first[:12]}/revoke")
     admin.submit(f"/staff/auditor/tokens/{second[:12]}/revoke")
     assert staff.tokens_of(gateway.store, "auditor") == []
 
@@ -98,12 +98,12 @@ def test_a_token_expires_and_its_prefix_is_no_use(gateway, add_staff):
 def test_only_its_owner_or_an_admin_ends_a_session(gateway, admin, approver, signed_in):
     laptop, phone = signed_in("auditor"), signed_in("auditor")
     on_phone, on_laptop = (each.digest for each in sessions.sessions_of(gateway.store, "auditor"))
-    approver.submit(f"/account/sessions/{on_phone}/end")
-    assert phone.get("/account").status_code == 200
-    laptop.submit(f"/account/sessions/{on_phone}/end")
-    assert (phone.get("/account").status_code, laptop.get("/account").status_code) == (302, 200)
+    approver.submit(f"/profile/sessions/{on_phone}/end")
+    assert phone.get("/profile").status_code == 200
+    laptop.submit(f"/profile/sessions/{on_phone}/end")
+    assert (phone.get("/profile").status_code, laptop.get("/profile").status_code) == (302, 200)
     admin.submit(f"/staff/auditor/sessions/{on_laptop}/end")
-    assert laptop.get("/account").status_code == 302
+    assert laptop.get("/profile").status_code == 302
 
 
 def test_no_password_token_or_session_is_stored_or_logged_as_it_is(gateway, admin):

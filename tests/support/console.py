@@ -14,7 +14,7 @@ PASSWORD = "a long test password"
 
 class ConsoleClient(FlaskClient):
     def csrf_token(self):
-        page = self.get("/account", follow_redirects=True).text  # Signed out, this is the sign-in page.
+        page = self.get("/profile", follow_redirects=True).text  # Signed out, this is the sign-in page.
         return re.search(r'name="csrf_token" value="([^"]+)"', page)[1]
 
     def submit(self, path, data=None, **options):

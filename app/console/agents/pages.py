@@ -25,7 +25,7 @@ from ..access import allow, current_staff
 from ..changes.drafts import base_of, edit_of, new_draft
 from ..changes.review import review, review_or_return, save
 from ..forms import PageForm, errors_on, form_page, stripped
-from ..paging import page_of
+from ..query import page_of
 from ..reach import Reach
 from .snippets import snippets
 

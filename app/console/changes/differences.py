@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ... import jsontext
 from ...policy.document import ArgumentRule, Expectation, Role
 from ...policy.entries import Change, split
+from ...policy.impact import Shift, impact
 from ...policy.rules import wording
 from ...policy.snapshot import Snapshot
 from ...policy.tool import Tool
@@ -136,3 +137,8 @@ def reports(before: Snapshot, after: Snapshot) -> list[Report]:
         for name, found in after.discoveries.items()
         if (old := before.discoveries.get(name)) is None or old.id != found.id
     ]
+
+
+def shifts_between(before: Snapshot, after: Snapshot) -> list[Shift]:
+    """Those that gain writes come first."""
+    return sorted(impact(before, after), key=lambda shift: not shift.gained_writes)

@@ -17,11 +17,11 @@ from ...gateway.changes.conflicts import Conflict
 from ...gateway.changes.draft import Draft
 from ...gateway.changes.proposal import Proposal, prepare
 from ...gateway.changes.replay import WINDOW, replay
-from ...policy.impact import Shift, impact
+from ...policy.impact import Shift
 from ...policy.loosening import loosened
 from ...policy.problems import Problem
 from ...tools.schemas import shorten
-from .differences import differences, reports
+from .differences import differences, reports, shifts_between
 from .drafts import Parcel, posted_parcel, rebase
 
 blueprint = Blueprint("changes", __name__, url_prefix="/changes")
@@ -95,7 +95,7 @@ def _effect_has_changed(parcel: Parcel) -> bool:
         return False
     proposal = prepare(gateway, parcel.draft)
     sides = proposal.before, proposal.after
-    return bool(proposal.changed) and _digest(impact(*sides), loosened(*sides)) != parcel.effect
+    return bool(proposal.changed) and _digest(shifts_between(*sides), loosened(*sides)) != parcel.effect
 
 
 def _digest(shifts: list[Shift], looser: Iterable[Problem]) -> str:
@@ -124,7 +124,7 @@ def _again(parcel: Parcel, status: int, **shown: Any) -> Response:
 
 def _page(parcel: Parcel, proposal: Proposal, **shown: Any) -> Response:
     before, after = proposal.before, proposal.after
-    shifts, looser, days = impact(before, after), list(loosened(before, after)), chosen_days()
+    shifts, looser, days = shifts_between(before, after), list(loosened(before, after)), chosen_days()
     gateway, window = current_gateway(), timedelta(days=days)
     at_once = "days" in request.form or entries_since(gateway.store, clock.now() - window) <= _QUICK_REPLAY
     draft = replace(

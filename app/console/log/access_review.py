@@ -15,7 +15,7 @@ from ...gateway.access_review import Standing, differences, standing_at
 from ...identity.staff import StaffRole
 from ..access import allow
 from ..browser import attachment
-from ..paging import page_of
+from ..query import page_of
 from ..reach import Reach
 
 blueprint = Blueprint("access_review", __name__, url_prefix="/access-review")
@@ -29,22 +29,22 @@ def index() -> ResponseReturnValue:
     try:
         before, after = _standings()
     except ToolboothError as error:
-        return render_template("access_review/index.html", problem=error.message), error.status
-    shown = {"before": before, "after": after, "snapshot": current_gateway().snapshot()}
+        return render_template("log/access_review/index.html", problem=error.message), error.status
+    shown = {"before": before, "after": after}
     agents = after.snapshot.policy.agents
     if before:
         rows = page_of(list(differences(before, after)), PAGE_SIZE)
         for row in rows.rows:
             row.gained.sort(key=lambda tool: tool.method.is_read)  # Writes first, since only a few are shown.
-        return render_template("access_review/changes.html", rows=rows, **shown)
+        return render_template("log/access_review/changes.html", rows=rows, **shown)
     if (agent := request.args.get("agent")) in agents:
         return render_template(
-            "access_review/agent.html", agent=agent, rows=page_of(after.tools(agent)), **shown
+            "log/access_review/agent.html", agent=agent, rows=page_of(after.tools(agent)), **shown
         )
     names = page_of(sorted(agents), PAGE_SIZE)
     reaches = {agents[name].role: name for name in names.rows}
     return render_template(
-        "access_review/agents.html",
+        "log/access_review/agents.html",
         rows=names,
         reaches={role: Reach.of(after.tools(name)) for role, name in reaches.items()},
         **shown,

@@ -39,7 +39,7 @@ def index() -> ResponseReturnValue:
         except ToolboothError as error:
             shown["problem"] = error.message
     names = _tools_like(snapshot, shown["question"]["tool"] or "")
-    page = render_template("explain/index.html", snapshot=snapshot, names=names, **shown)
+    page = render_template("log/explain/index.html", snapshot=snapshot, names=names, **shown)
     return page, 400 if "problem" in shown else 200
 
 
@@ -47,7 +47,7 @@ def index() -> ResponseReturnValue:
 @allow(StaffRole.AUDITOR)
 def tools() -> str:
     names = _tools_like(current_gateway().snapshot(), request.args.get("tool", ""))
-    return render_template("explain/tools.html", names=names)
+    return render_template("log/explain/tools.html", names=names)
 
 
 def _tools_like(snapshot: Snapshot, text: str) -> list[str]:

@@ -18,7 +18,8 @@ from ...gateway.confirmations.preview import Preview
 from ...identity.staff import StaffRole
 from ..access import allow, current_staff
 from ..approvals.previews import Shown
-from ..browser import attachment, filters_given
+from ..browser import attachment
+from ..query import filters_given
 
 blueprint = Blueprint("log", __name__, url_prefix="/log")
 
@@ -37,7 +38,7 @@ def index() -> ResponseReturnValue:
     else:
         page = search.newest(gateway.store, wanted, PAGE_SIZE, cursor)
     shown = {"page": page, "problem": problem, "filters": filters, "kinds": Kind, "outcomes": Outcome}
-    return render_template("log/index.html", snapshot=gateway.snapshot(), **shown), 400 if problem else 200
+    return render_template("log/index.html", **shown), 400 if problem else 200
 
 
 @blueprint.get("/<int:entry_id>")
@@ -55,7 +56,6 @@ def entry(entry_id: int) -> str:
         answered=next((each for each in own if each.detail.get("closes")), own[-1] if own else None),
         preview=_preview(story),
         longest_story=LONGEST_STORY,
-        snapshot=gateway.snapshot(),
     )
 
 

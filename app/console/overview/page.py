@@ -50,7 +50,7 @@ def index() -> str:
         latency=latency_chart(figures.periods),
         sources=_health(gateway, figures),
         waiting=gateway.confirmations.waiting(),
-        newest=gateway.confirmations.find(awaiting_staff(), limit=5),
+        newest=gateway.confirmations.find(awaiting_staff(), limit=3),
         snapshot=gateway.snapshot(),
     )
 

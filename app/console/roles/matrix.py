@@ -1,11 +1,10 @@
-"""Which role reaches what: by resource, by tool, and for one tool."""
+"""Which role reaches what: by resource, and by tool."""
 
 from collections import defaultdict
 from collections.abc import Callable
 
 from flask import Blueprint, render_template, request
 
-from ...errors import ToolboothError
 from ...front import asked, current_gateway
 from ...identity.staff import StaffRole
 from ...policy.caller import Caller
@@ -15,12 +14,12 @@ from ...policy.snapshot import Snapshot
 from ...policy.tool import Tool
 from ...tools.methods import READS, Method
 from ..access import allow
-from ..paging import page_of
+from ..query import page_of
 from ..reach import Reach
 
 blueprint = Blueprint("matrix", __name__, url_prefix="/matrix")
 
-ROWS, COLUMNS = 30, 8
+ROWS, COLUMNS = 30, 6
 KINDS = {"reads": READS, "writes": set(Method) - READS - {Method.DELETE}, "deletes": {Method.DELETE}}
 
 
@@ -28,8 +27,6 @@ KINDS = {"reads": READS, "writes": set(Method) - READS - {Method.DELETE}, "delet
 @allow(StaffRole.AUDITOR)
 def index() -> str:
     snapshot = current_gateway().snapshot()
-    if name := asked("tool"):
-        return _callers_of(snapshot, name)
     names = [role for role in sorted(snapshot.policy.roles) if asked("role") in ("", role)]
     roles = page_of(names, COLUMNS, "roles")
     tools, grants = _wanted_tools(snapshot), [_grants(snapshot, role) for role in roles.rows]
@@ -39,21 +36,13 @@ def index() -> str:
     if request.args.get("resource"):
         rows = page_of(tools, ROWS)
         decisions = [[_decision(snapshot, role, tool) for role in roles.rows] for tool in rows.rows]
-        return render_template("matrix/index.html", rows=rows, cells=decisions, **shown)
+        return render_template("roles/matrix.html", rows=rows, cells=decisions, **shown)
     resources = defaultdict(list)
     for tool in tools:
         resources[_resource(tool)].append(tool)
     groups = page_of(list(resources.items()), ROWS)
     reaches = [[Reach.of(filter(each, theirs)) for each in grants] for _, theirs in groups.rows]
-    return render_template("matrix/index.html", rows=groups, cells=reaches, **shown)
-
-
-def _callers_of(snapshot: Snapshot, name: str) -> str:
-    if (tool := snapshot.tools.get(name)) is None:
-        raise ToolboothError("No source offers a tool of that name.", "not_found")
-    decisions = [(role, _decision(snapshot, role, tool)) for role in sorted(snapshot.policy.roles)]
-    decisions.sort(key=lambda pair: not pair[1].allowed)
-    return render_template("matrix/tool.html", snapshot=snapshot, tool=tool, decisions=decisions)
+    return render_template("roles/matrix.html", rows=groups, cells=reaches, **shown)
 
 
 def _decision(snapshot: Snapshot, role: str, tool: Tool) -> Decision:

@@ -16,7 +16,7 @@ from ..access import allow
 from ..changes.drafts import base_of, new_draft, posted_parcel
 from ..changes.review import WINDOWS, chosen_days, refused, review, review_or_return
 from ..forms import errors_on, stripped
-from ..paging import page_of
+from ..query import page_of
 from .form import RoleForm
 from .preview import preview_of
 from .usage import usage_of

@@ -124,4 +124,4 @@ def connect(name: str) -> ResponseReturnValue:
     form = ConnectionForm(live.snapshot, name, kind)
     if response := form.respond(url_for(".show", name=name)):
         return response
-    return tab("sources/connect.html", live, name, form=form), status_of(form)
+    return tab("sources/connection.html", live, name, form=form), status_of(form)

@@ -24,6 +24,7 @@ from ..access import allow, current_staff
 from ..browser import attachment
 from ..changes.drafts import base_of, edit_of, new_draft
 from ..changes.review import refused, review_or_return, save
+from ..query import page_of
 from .lookup import blueprint, source_named, tab
 
 
@@ -51,7 +52,8 @@ def show(name: str) -> str:
         live,
         name,
         tools=tools,
-        resources=resources,
+        claims=page_of(tools, parameter="claims"),
+        resources=page_of(list(resources.items()), 25),
         totals=sum(resources.values(), Counter[str]()),
         modules=_modules(live, name),
         remote=live.lines[name].config.remote,

@@ -121,4 +121,4 @@ def edit(name: str) -> ResponseReturnValue:
     if response := form.respond(url_for(".show", name=name)):
         return response
     form.suggest()
-    return tab("sources/edit.html", live, name, form=form), status_of(form)
+    return tab("sources/settings.html", live, name, form=form), status_of(form)

@@ -17,7 +17,7 @@ from ..access import allow
 from ..changes.drafts import base_of, new_draft
 from ..changes.review import review_or_return
 from ..formats import as_json
-from ..paging import page_of
+from ..query import page_of
 from .lookup import blueprint, source_named, tab
 
 PAGE_SIZE = 20
@@ -43,7 +43,7 @@ def changes(name: str) -> str:
     found = live.snapshot.discoveries[name]
     page = page_of(found.proposed, PAGE_SIZE)
     waiting = [(old := found.accepted_form(new), new, differences(old, new)) for new in page.rows]
-    return tab("sources/changes.html", live, name, waiting=waiting, page=page)
+    return tab("sources/upstream_changes.html", live, name, waiting=waiting, page=page)
 
 
 @blueprint.post("/<name>/changes")

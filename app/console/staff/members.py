@@ -41,7 +41,7 @@ def index() -> ResponseReturnValue:
             added = staff.add_staff(gateway.store, gateway.log, name, role, form.password.data or "", author)
             flash(f"Added {added.name} as {role}.")
             return redirect(url_for(".index"))
-    return form_page("staff/index.html", form, members=staff.all_staff(gateway.store))
+    return form_page("staff/members/index.html", form, members=staff.all_staff(gateway.store))
 
 
 @blueprint.get("/<name>")
@@ -53,7 +53,7 @@ def _page(
     member: Staff, role_form: RoleForm | None = None, password_form: NewPasswordForm | None = None
 ) -> str:
     return render_template(
-        "staff/show.html",
+        "staff/members/show.html",
         role_form=role_form or RoleForm(formdata=None, role=member.role),
         password_form=password_form or NewPasswordForm(formdata=None),
         **credentials_of(member),
@@ -74,7 +74,7 @@ def set_role(name: str) -> ResponseReturnValue:
 def set_password(name: str) -> ResponseReturnValue:
     gateway, member, form = current_gateway(), _member(name), NewPasswordForm()
     if member.name == current_staff().name:  # That page asks for the current password.
-        return redirect(url_for("account.password"))
+        return redirect(url_for("profile.password"))
     if form.validate_on_submit():
         with errors_on(form):
             password = form.password.data or ""
@@ -87,7 +87,7 @@ def set_password(name: str) -> ResponseReturnValue:
 def reset_two_step(name: str) -> ResponseReturnValue:
     gateway, member = current_gateway(), _member(name)
     if member.name == current_staff().name:
-        return redirect(url_for("account.two_step"))
+        return redirect(url_for("profile.two_step"))
     totp.disable(gateway.store, gateway.log, name, current_staff().name)
     return _done(member, "Two-step sign-in is off.")
 

@@ -13,11 +13,11 @@ from ...errors import ToolboothError
 from ...front import current_gateway
 from ...identity import sessions, staff, totp
 from ...identity.tokens import digest_of
-from ..access import current_staff, own_account
+from ..access import current_staff, own_profile
 from ..forms import PageForm, errors_on, form_page
 from .sign_in import CodeForm, NewPasswordForm, let_in, visitor
 
-blueprint = Blueprint("account", __name__, url_prefix="/account")
+blueprint = Blueprint("profile", __name__, url_prefix="/profile")
 
 # In order, because each browser and system also claims to be those after it.
 _MARKS = (
@@ -53,18 +53,20 @@ class TotpForm(ProofForm, CodeForm):
 
 
 class TokenForm(PageForm):
-    expires = StringField("Expires in", [InputRequired()], default="90d", description="Such as 90d or 12h.")
+    expires = StringField(
+        "Expires in", [InputRequired()], default="90 days", description="Like 12h, 90 days or 1y."
+    )
 
 
 @blueprint.route("", methods=["GET", "POST"])
-@own_account
+@own_profile
 def index() -> ResponseReturnValue:
     gateway, me, form, secret = current_gateway(), current_staff(), TokenForm(), None
     if form.validate_on_submit():
         with errors_on(form, "expires"):
             life = parse_duration(form.expires.data or "")
             secret = staff.create_token(gateway.store, gateway.log, me.name, me.name, life)
-    return form_page("account/index.html", form, secret=secret, **credentials_of(me))
+    return form_page("staff/profile/index.html", form, secret=secret, **credentials_of(me))
 
 
 @blueprint.app_template_filter()
@@ -74,7 +76,7 @@ def browser_name(user_agent: str) -> str:
 
 
 def credentials_of(member: staff.Staff) -> dict[str, object]:
-    """What account/credentials.html shows."""
+    """What staff/credentials.html shows."""
     store = current_gateway().store
     return {
         "member": member,
@@ -85,7 +87,7 @@ def credentials_of(member: staff.Staff) -> dict[str, object]:
 
 
 @blueprint.route("/password", methods=["GET", "POST"])
-@own_account
+@own_profile
 def password() -> ResponseReturnValue:
     gateway, name, form = current_gateway(), _local_name(), PasswordForm()
     if form.is_proven():
@@ -94,11 +96,11 @@ def password() -> ResponseReturnValue:
             response = let_in(changed, url_for(".index"))
             flash("Your password is changed, and your other sessions have ended.")
             return response
-    return form_page("account/password.html", form)
+    return form_page("staff/profile/password.html", form)
 
 
 @blueprint.route("/two-step", methods=["GET", "POST"])
-@own_account
+@own_profile
 def two_step() -> ResponseReturnValue:
     return _turn_off() if current_staff().totp_secret else _turn_on()
 
@@ -117,7 +119,7 @@ def _turn_on() -> ResponseReturnValue:
             return redirect(url_for(".index"))
     picture = segno.make(totp.provisioning_uri(secret, name)).svg_data_uri(light="#fff", omitsize=True)
     key = base64.b32encode(secret).decode()
-    return form_page("account/two_step.html", form, picture=picture, key=key)
+    return form_page("staff/profile/two_step.html", form, picture=picture, key=key)
 
 
 def _turn_off() -> ResponseReturnValue:
@@ -126,11 +128,11 @@ def _turn_off() -> ResponseReturnValue:
         totp.disable(gateway.store, gateway.log, name, name)
         flash("Two-step sign-in is off.")
         return redirect(url_for(".index"))
-    return form_page("account/two_step.html", form)
+    return form_page("staff/profile/two_step.html", form)
 
 
 @blueprint.post("/sessions/<digest>/end")
-@own_account
+@own_profile
 def end_session(digest: str) -> ResponseReturnValue:
     gateway, name = current_gateway(), current_staff().name
     sessions.end(gateway.store, gateway.log, name, digest, name)
@@ -139,7 +141,7 @@ def end_session(digest: str) -> ResponseReturnValue:
 
 
 @blueprint.post("/tokens/<prefix>/revoke")
-@own_account
+@own_profile
 def revoke_token(prefix: str) -> ResponseReturnValue:
     gateway, name = current_gateway(), current_staff().name
     if prefix not in [token.prefix for token in staff.tokens_of(gateway.store, name)]:

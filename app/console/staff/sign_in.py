@@ -15,7 +15,7 @@ from ...front import current_gateway
 from ...identity import passwords, sessions
 from ...identity.staff import Staff, add_first_admin, check_setup_token
 from ...store.models.staff import SetupToken
-from ..access import SignedIn, current_staff, own_account, public, viewer
+from ..access import SignedIn, current_staff, own_profile, public, viewer
 from ..browser import is_https
 from ..forms import PageForm, errors_on, form_page
 
@@ -70,7 +70,7 @@ def index() -> ResponseReturnValue:
             return redirect(url_for(".code", next=destination))
     with gateway.store.read() as database:
         is_new = database.get(SetupToken, 1) is not None
-    return form_page("sign_in/index.html", form, is_new=is_new)
+    return form_page("staff/sign_in/index.html", form, is_new=is_new)
 
 
 @blueprint.route("/sign-in/code", methods=["GET", "POST"])
@@ -86,11 +86,11 @@ def code() -> ResponseReturnValue:
             if sessions.password_mark(staff) != mark:
                 return redirect(url_for(".index", next=destination))
             return let_in(staff, destination)
-    return form_page("sign_in/code.html", form)
+    return form_page("staff/sign_in/code.html", form)
 
 
 @blueprint.post("/sign-out")
-@own_account
+@own_profile
 def sign_out() -> ResponseReturnValue:
     gateway = current_gateway()
     sessions.sign_out(gateway.store, gateway.log, current_staff().name, current_user.id, visitor())
@@ -109,7 +109,7 @@ def setup(token: str) -> ResponseReturnValue:
         with errors_on(form):
             name, password = form.name.data or "", form.password.data or ""
             return let_in(add_first_admin(gateway.store, gateway.log, token, name, password))
-    return form_page("sign_in/setup.html", form)
+    return form_page("staff/sign_in/setup.html", form)
 
 
 def let_in(staff: Staff, destination: str | None = None) -> Response:

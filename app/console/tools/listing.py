@@ -9,10 +9,9 @@ from ...identity.staff import StaffRole
 from ...policy.snapshot import Snapshot
 from ...policy.tool import Tool
 from ..access import allow
-from ..browser import filters_given
 from ..changes.drafts import base_of, new_draft
 from ..changes.review import review
-from ..paging import page_of
+from ..query import filters_given, page_of
 from . import filters
 from .lookup import blueprint
 

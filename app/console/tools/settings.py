@@ -83,7 +83,7 @@ def edit(name: str) -> ResponseReturnValue:
     if response := form.respond(url_for(".show", name=tool.name)):
         return response
     return form_page(
-        "tools/edit.html",
+        "tools/settings.html",
         form,
         snapshot=snapshot,
         tool=tool,

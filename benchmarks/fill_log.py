@@ -1,12 +1,6 @@
-"""Fill a log with made-up but validly chained history.
-
-    python benchmarks/fill_log.py 1000000        # into the installation that TOOLBOOTH_HOME names
-
-The entries are not real calls, so never point it at an installation that matters.
-"""
+"""Fill a log with made-up but validly chained history."""
 
 import random
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from itertools import accumulate, islice
@@ -16,24 +10,27 @@ from toolbooth.audit.chain import Chain
 from toolbooth.audit.entry import Entry, Kind, Outcome
 from toolbooth.audit.rows import body, microseconds
 from toolbooth.audit.summaries import fold
-from toolbooth.settings import Settings
 from toolbooth.store.store import Store
 
 BATCH = 50_000
-USERS = 50  # For each of the agents that act for users: every fifth.
+SPAN = timedelta(days=30)
 WRITES = ("create", "update", "delete")
 
 
 def fill_log(
-    store: Store, count: int, agents: Mapping[str, str], tools: Mapping[str, Sequence[str]], days: int = 30
+    store: Store,
+    count: int,
+    agents: Mapping[str, str],
+    tools: Mapping[str, Sequence[str]],
+    users: Sequence[str],
 ) -> None:
     """`agents` gives each agent's role, and `tools` each role's tools. A few of each get most of the calls.
 
-    The entries are spread over the last `days`. Filters by time misplace any that the log already has.
+    Every second agent, the busiest too, acts for users picked evenly from all. The log must be empty.
     """
-    chain, entries = Chain(store), _entries(agents, tools)
+    chain, entries = Chain(store), _entries(agents, tools, users)
     end = microseconds(clock.now())
-    step = timedelta(days=days) // timedelta(microseconds=1) // count
+    step = SPAN // timedelta(microseconds=1) // count
     for done in range(0, count, BATCH):
         bodies = [body(entry, 16384) for entry in islice(entries, min(BATCH, count - done))]
         times = [end - (count - done - n) * step for n in range(len(bodies))]
@@ -42,7 +39,9 @@ def fill_log(
     fold(store, batch=BATCH)
 
 
-def _entries(agents: Mapping[str, str], tools: Mapping[str, Sequence[str]]) -> Iterator[Entry]:
+def _entries(
+    agents: Mapping[str, str], tools: Mapping[str, Sequence[str]], users: Sequence[str]
+) -> Iterator[Entry]:
     chance = random.Random(1)
     names, roles = list(agents), [role for role in tools if tools[role]]
     ranks = list(accumulate(1 / rank for rank in range(1, max(len(names), *map(len, tools.values())) + 1)))
@@ -50,7 +49,7 @@ def _entries(agents: Mapping[str, str], tools: Mapping[str, Sequence[str]]) -> I
     def popular(choices: Sequence[str]) -> str:
         return chance.choices(choices, cum_weights=ranks[: len(choices)])[0]
 
-    for_users = set(names[1::5])
+    for_users = set(names[::2])
     while True:
         agent, luck = popular(names), chance.random()
         role = agents[agent]
@@ -61,9 +60,9 @@ def _entries(agents: Mapping[str, str], tools: Mapping[str, Sequence[str]]) -> I
             "call_id": f"{chance.getrandbits(96):024x}",
             "agent": agent,
             "role": role,
-            "user": f"u-{int(chance.paretovariate(0.7)) % USERS}" if agent in for_users else None,
+            "user": chance.choice(users) if agent in for_users else None,
             "tool": tool,
-            "arguments": {"id": chance.randrange(1, 500)},
+            "arguments": {"id": chance.randrange(1, 100_000)},
             "revision": 1,
             "duration_ms": chance.lognormvariate(3, 0.7),
         }
@@ -91,13 +90,3 @@ def _story(call: dict, refused: bool, luck: float) -> Iterator[Entry]:
         yield Entry(**call, outcome=Outcome.OK, detail=answered | held | {"closes": True})
     else:
         yield Entry(**call, outcome=Outcome.OK, detail=answered)
-
-
-if __name__ == "__main__":
-    actions = ("list", "get", "search", "history", "summary", "count", "export", *WRITES)
-    fill_log(
-        Store(Settings.from_environment()),
-        int(sys.argv[1]),
-        {f"agent-{n}": f"role-{n}" for n in range(100)},
-        {f"role-{n}": [f"api{n}.thing{r}.{a}" for r in range(10) for a in actions] for n in range(100)},
-    )

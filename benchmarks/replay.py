@@ -9,7 +9,7 @@ from toolbooth.gateway.changes.replay import replay
 from toolbooth.gateway.gateway import Gateway
 from toolbooth.settings import Settings
 
-_RULE = {"tool": "*", "arguments": {"id": {"at_most": 400}}}
+_RULE = {"tool": "*", "arguments": {"id": {"at_most": 80_000}}}
 
 if __name__ == "__main__":
     with closing(Gateway(Settings.from_environment())) as gateway:

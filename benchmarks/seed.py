@@ -25,11 +25,11 @@ def seed(gateway: Gateway, size: Size, policy: Path) -> None:
     names = [f"{source}.{each.resource}.{each.action}" for source in size.sources for each in OPERATIONS]
     starts = {role: tuple(each.rstrip("*") for each in size.patterns(role)) for role in size.agents.values()}
     tools = {role: [name for name in names if name.startswith(starts[role])] for role in starts}
-    fill_log(gateway.store, size.entries, size.agents, tools)
+    fill_log(gateway.store, size.entries, size.agents, tools, size.users)
     with draft_from(gateway, policy, _AUTHOR) as draft:
         commit(gateway, draft)
     for number, agent in enumerate(size.agents):
-        create_key(gateway.store, gateway.log, agent, KeyOptions(delegates=number % 5 == 1), _AUTHOR)
+        create_key(gateway.store, gateway.log, agent, KeyOptions(delegates=number % 2 == 0), _AUTHOR)
     for number in range(_REVISIONS):
         draft = Draft(author=_AUTHOR, via=Via.FILE, comment="Describe a role")
         draft.update(gateway.snapshot(), f"roles.role-{number % size.roles}", description=f"Edit {number}")

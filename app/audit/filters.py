@@ -55,12 +55,13 @@ class Filter:
         return {name: value for name in NAMES if (value := getattr(self, name))}
 
     def conditions(self, table: FromClause, *, on_sqlite: bool) -> list[ColumnElement[bool]]:
-        """For entries or their groups. Times are left out: they become a range of ids."""
-        conditions = [table.c[name] == value for name in _EXACT if (value := getattr(self, name))]
-        if self.only:
+        """Those that the table can test: entries, groups or members. Times become a range of ids instead."""
+        named = ((name, getattr(self, name)) for name in _EXACT if name in table.c)
+        conditions = [table.c[name] == value for name, value in named if value]
+        if self.only and "outcome" in table.c:
             is_answer = table.c.outcome != Outcome.STARTED, table.c.reason.is_distinct_from(PREVIEW)
             conditions += [table.c.kind == Kind.CALL, *is_answer]
-        if self.tool:
+        if self.tool and "tool" in table.c:
             pattern = re.sub(r"[%_\\]", r"\\\g<0>", self.tool).replace("*", "%")
             like = table.c.tool.like if on_sqlite else table.c.tool.ilike  # Both ignore case.
             conditions.append(like(pattern, escape="\\"))

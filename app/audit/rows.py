@@ -81,6 +81,12 @@ def read_detail(text: str | None) -> dict[str, Any]:
     return detail if isinstance(detail, dict) else {"message": text}
 
 
+def whole_arguments(detail: str | None, text: str | None) -> dict[str, Any] | None:
+    """Of an entry as it is stored. None if they were cut."""
+    arguments = None if detail and f'"{ARGUMENTS_CUT}":' in detail else read_json(text)
+    return arguments if isinstance(arguments, dict) else None
+
+
 def body(entry: Entry, largest_arguments: int) -> Body:
     """Whatever the entry holds, both databases store the result and give it back unchanged."""
     detail, arguments, duration = entry.detail, None, entry.duration_ms

@@ -1,7 +1,8 @@
 """Pages of entries.
 
 Entries are scanned where that is cheap: next to the cursor, and where nothing is folded yet. Beyond that the
-filter is put to the groups, which are far fewer, and their members say where to look.
+filter is put to the groups, which are far fewer, and their members say where to look. A user or an
+account is looked up among the members themselves.
 """
 
 import re
@@ -11,13 +12,16 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, SQLColumnExpression, bindparam, func, select
 
 from ..errors import ToolboothError
+from ..store.models.base import Model
 from ..store.models.log import LogEntry, LogGroup, LogMember
 from ..store.store import Store
 from .filters import Filter
 from .rows import ENTRIES, LARGEST_ID, Record
+from .summaries import BLOCK
 from .tables import READABLE, id_range, last_folded, snapshot
 
 NEARBY = 10_000
+BLOCKS_AT_ONCE = 64
 
 
 class Page(NamedTuple):
@@ -89,12 +93,13 @@ def _find(connection: Connection, wanted: Filter, ids: range, limit: int) -> lis
     if wanted.call_id:
         return _scan(connection, wanted, ids, limit)
     near, far, folded = ids[:NEARBY], ids[NEARBY:], last_folded(connection)
+    look_up = _through_members if wanted.user or wanted.account else _through_groups
     if ids.step > 0:
         split = max(0, folded + 1 - far.start)
-        stretches = [(_scan, near), (_through_groups, far[:split]), (_scan, far[split:])]
+        stretches = [(_scan, near), (look_up, far[:split]), (_scan, far[split:])]
     else:
         split = max(0, far.start - folded)
-        stretches = [(_scan, near), (_scan, far[:split]), (_through_groups, far[split:])]
+        stretches = [(_scan, near), (_scan, far[:split]), (look_up, far[split:])]
     found: list[int] = []
     for search, stretch in stretches:
         if stretch and len(found) < limit:
@@ -105,26 +110,50 @@ def _find(connection: Connection, wanted: Filter, ids: range, limit: int) -> lis
 def _scan(connection: Connection, wanted: Filter, ids: range, limit: int) -> list[int]:
     if not ids:
         return []
-    conditions = wanted.conditions(ENTRIES, on_sqlite=connection.dialect.name == "sqlite")
+    conditions = _conditions(connection, wanted, LogEntry)
     matches = select(LogEntry.id).where(_between(LogEntry.id, ids[0], ids[-1]), *conditions)
-    order = LogEntry.id.asc() if ids.step > 0 else LogEntry.id.desc()
-    return list(connection.scalars(matches.order_by(order).limit(limit)))
+    return list(connection.scalars(matches.order_by(_along(ids, LogEntry.id)).limit(limit)))
 
 
 def _through_groups(connection: Connection, wanted: Filter, ids: range, limit: int) -> list[int]:
     """The first n matches lie in the n groups whose own first members come first."""
     rising, member = ids.step > 0, LogMember.entry_id
-    conditions = wanted.conditions(LogGroup.__table__, on_sqlite=connection.dialect.name == "sqlite")
+    conditions = _conditions(connection, wanted, LogGroup)
     in_range = _between(member, ids[0], ids[-1])
     first = select(func.min(member) if rising else func.max(member))
     edge = first.where(LogMember.group_id == LogGroup.id, in_range).scalar_subquery().label("edge")
-    nearest = (edge.asc() if rising else edge.desc()).nulls_last()
+    nearest = _along(ids, edge).nulls_last()
     groups = connection.execute(select(LogGroup.id, edge).where(*conditions).order_by(nearest).limit(limit))
     edges = {id: edge for id, edge in groups if edge is not None}
     if len(edges) == limit:
         in_range = _between(member, ids[0], [*edges.values()][-1])
     members = select(member).where(LogMember.group_id.in_(edges), in_range)
-    return list(connection.scalars(members.order_by(member.asc() if rising else member.desc()).limit(limit)))
+    return list(connection.scalars(members.order_by(_along(ids, member)).limit(limit)))
+
+
+def _through_members(connection: Connection, wanted: Filter, ids: range, limit: int) -> list[int]:
+    conditions, member = _conditions(connection, wanted, LogMember), LogMember.entry_id
+    if of_groups := _conditions(connection, wanted, LogGroup):
+        # The sum keeps the database from starting with the groups, whose members may be all there are.
+        conditions.append((LogMember.group_id + 0).in_(select(LogGroup.id).where(*of_groups)))
+    matches = select(member).where(*conditions).order_by(_along(ids, LogMember.block), _along(ids, member))
+    found: list[int] = []
+    # Asking where entries go on steps over a gap, which tampering can leave of any size.
+    while len(found) < limit and (first := _scan(connection, Filter(), ids, 1)):
+        ids = range(first[0], ids.stop, ids.step)
+        some, ids = ids[: BLOCK * BLOCKS_AT_ONCE], ids[BLOCK * BLOCKS_AT_ONCE :]
+        blocks = range(some[0] // BLOCK, some[-1] // BLOCK + some.step, some.step)
+        near = matches.where(LogMember.block.in_(blocks), _between(member, some[0], some[-1]))
+        found += connection.scalars(near.limit(limit - len(found)))
+    return found
+
+
+def _conditions(connection: Connection, wanted: Filter, model: type[Model]) -> list[ColumnElement[bool]]:
+    return wanted.conditions(model.__table__, on_sqlite=connection.dialect.name == "sqlite")
+
+
+def _along(ids: range, id: SQLColumnExpression[int]) -> ColumnElement[int]:
+    return id.asc() if ids.step > 0 else id.desc()
 
 
 def _between(id: SQLColumnExpression[int], one: int, other: int) -> ColumnElement[bool]:

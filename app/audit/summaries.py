@@ -7,7 +7,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, exists, select
 
@@ -15,10 +15,11 @@ from ..store.models.log import LogFold, LogGroup, LogMember, LogTally
 from ..store.store import Store
 from .chain import Signer
 from .entry import PREVIEW, Kind, Outcome
-from .rows import ENTRIES, LARGEST_ID, clean, read_detail
+from .rows import ENTRIES, LARGEST_ID, read_detail
 from .tables import READABLE, insert_rows, last_folded, snapshot
 
 BATCH = 500
+BLOCK = 16_384
 PAUSE = 0.02  # Seconds between batches, in which other processes get their turn to write.
 HOUR, DAY = 3600, 86400
 EVER = 10**10  # One period that pruning leaves alone, for counters that must never fall.
@@ -34,24 +35,35 @@ _ADD_UP = "(span, facet, period, name) DO UPDATE SET " + ", ".join(
 )
 
 
+class Member(NamedTuple):
+    """A row of `log_members`."""
+
+    group_id: int
+    entry_id: int
+    attempts: int
+    block: int
+    user: str | None
+    account: str | None
+
+
 class Summary:
     """What some entries add to each table."""
 
     def __init__(self, store: Store, rows: Iterable[Sequence[Any]]) -> None:
         self.groups: dict[int, tuple[Any, ...]] = {}
-        self.members: list[tuple[int, int, int]] = []
+        self.members: list[Member] = []
         self.tallies: dict[tuple[int, str, int, str], tuple[int, int, int]] = {}
         hours: Counter[tuple[Any, ...]] = Counter()
         signer, ids = Signer(store.pepper), dict[tuple[Any, ...], int]()
-        for id, at, *names, duration, text in rows:
-            kind, outcome, reason, _, agent, _, _, _, tool = names
+        for id, at, kind, outcome, reason, staff, agent, user, account, role, tool, duration, text in rows:
             detail = read_detail(text) if kind == Kind.CALL else {}
             count = _count(detail) if kind == Kind.CALL and reason != PREVIEW else 0
-            group = (*names, clean(detail["key"]) if detail.get("key") else None)
+            group = kind, outcome, reason, staff, agent, role, tool
             if (group_id := ids.get(group)) is None:
                 group_id = ids[group] = int.from_bytes(signer.mac(b"group", group)[:8], signed=True)
                 self.groups[group_id] = group
-            self.members.append((group_id, id, 0 if _continues(outcome, reason, detail) else count))
+            attempts = 0 if _continues(outcome, reason, detail) else count
+            self.members.append(Member(group_id, id, attempts, id // BLOCK, user, account))
             if count and outcome != Outcome.STARTED:
                 hour, is_real = at // (HOUR * 1_000_000), "method" in detail
                 hours[hour, is_real, outcome, _step(outcome, duration), tool, agent] += count
@@ -78,7 +90,7 @@ class Summary:
     def subtract(self, connection: Connection) -> None:
         if not self.members:
             return
-        group_id, last_id = bindparam("group", type_=LogGroup.id.type), self.members[-1][1]
+        group_id, last_id = bindparam("group", type_=LogGroup.id.type), self.members[-1].entry_id
         groups = [{"group": id} for id in self.groups]
         in_group = LogMember.group_id == group_id
         connection.execute(delete(LogMember).where(in_group, LogMember.entry_id <= last_id), groups)

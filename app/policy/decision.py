@@ -176,6 +176,18 @@ LASTING_CHECKS = ROLE_CHECKS | CALLER_CHECKS
 UNKNOWN = Decision(Reason.UNKNOWN_TOOL, "No source offers a tool of that name.")
 
 
+def demands(tool: Tool) -> tuple[object, ...]:
+    """All that CALLER_CHECKS read from a tool."""
+    source = tool.settings
+    return (
+        tool.scope,
+        tool.superuser_only,
+        tool.permission,
+        source.needs_user_credential,
+        source.learns_account,
+    )
+
+
 def decide(
     snapshot: Snapshot, caller: Caller, tool: Tool | None, checks: Iterable[Check] = CHECKS
 ) -> Decision:

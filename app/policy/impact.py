@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ..tools.methods import Method
 from .caller import Caller
-from .decision import ROLE_CHECKS, decide, granted
+from .decision import ROLE_CHECKS, decide, demands, granted
 from .snapshot import Snapshot
 from .tool import Tool
 
@@ -69,8 +69,7 @@ def _standing(tool: Tool | None) -> tuple[object, ...] | None:
     return (
         (tool.definition.unreviewed, tool.enabled, tool.method, tool.system),
         settings.methods is None or tool.method in settings.methods,
-        (tool.rights, tool.permission, tool.scope, tool.superuser_only),
-        (settings.learns_account, settings.needs_user_credential),
+        (tool.rights, demands(tool)),
     )
 
 

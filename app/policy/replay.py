@@ -1,53 +1,71 @@
 """What a change would have done to past calls."""
 
-from collections.abc import Hashable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..tools.definition import Arguments
 from ..tools.paging import limit_page
+from ..tools.schemas import is_number
 from ..tools.sensitive import MASK
 from .caller import Caller
-from .decision import LASTING_CHECKS, Decision, Reason, decide
-from .rules import broken_rule, requirements, value_at, wording
+from .decision import LASTING_CHECKS, Check, Decision, Reason, decide
+from .rules import broken_rule, holds, requirements, value_at, wording
 from .snapshot import Snapshot
 from .tool import Tool
 
 # The arguments of a call as the log kept them, or None if it did not keep them whole.
 Logged = Arguments | None
-NO_AGENT = Decision(Reason.NOT_IN_ROLE, "The agent would no longer exist.")
+_GONE = Decision(Reason.NOT_IN_ROLE, "The agent or its user would no longer exist.")
 
 
 class Retrial:
-    """Past calls of one tool by one caller, decided under a snapshot. Without a caller, the agent is gone."""
+    """Past calls of one tool by one caller, decided under a snapshot. The caller is None if it is gone."""
 
-    def __init__(self, snapshot: Snapshot, caller: Caller | None, name: str) -> None:
+    def __init__(
+        self, snapshot: Snapshot, caller: Caller | None, name: str, checks: Iterable[Check] = LASTING_CHECKS
+    ) -> None:
         self._role, self._tool = caller.role if caller else "", snapshot.tools.get(name)
-        self.decision = decide(snapshot, caller, self._tool, LASTING_CHECKS) if caller else NO_AGENT
+        self.decision = decide(snapshot, caller, self._tool, checks) if caller else _GONE
         reached = self._tool if self.decision.allowed else None
         # Unless there are some, the decision does not hang on the arguments.
         self.tests = requirements(snapshot.config_of(self._role), reached) if reached else []
 
-    def question(self) -> Hashable:
-        """Retrials that ask the same allow the same arguments."""
-        tool, paths = self._tool, {path.partition(".")[0] for path, _ in self.tests}
-        paged = tool if tool and tool.definition.page_size in paths else None
-        return self.decision.allowed, paged, *((path, wording(test)) for path, test in self.tests)
+    def agrees_with(self, other: "Retrial") -> bool:
+        """Whether the two allow the same, whatever the arguments."""
+        return self.decision.allowed == other.decision.allowed and self._worded() == other._worded()
 
-    def given(self, arguments: Logged) -> Decision | None:
+    def allows(self, arguments: Logged) -> bool | None:
         """None if a rule needs a value that the log masked or cut."""
-        tool = self._tool
-        if tool is None or not self.tests:
-            return self.decision
+        if not self.tests:
+            return self.decision.allowed
         if arguments is None:
             return None
-        if tool.definition.page_size and tool.method.is_read:
-            arguments = limit_page(tool.definition, arguments, tool.settings.page_limit)
-        known = self.tests
-        if MASK in str(arguments):
-            known = [(path, test) for path, test in known if test == "any" or not _is_masked(arguments, path)]
-        return broken_rule(self._role, tool, known, arguments) or (
-            self.decision if len(known) == len(self.tests) else None
-        )
+        arguments, is_known = self._as_sent(arguments), True
+        for path, test in self.tests:
+            value = value_at(arguments, path)
+            if not is_number(value) and test != "any" and _is_masked(arguments, path):
+                is_known = False
+            elif not holds(test, value):
+                return False
+        return is_known or None
+
+    def given(self, arguments: Logged) -> Decision | None:
+        """As `allows`, with the rule that decides."""
+        if (allowed := self.allows(arguments)) is None:
+            return None
+        if allowed or not (self._tool and self.tests and arguments is not None):
+            return self.decision
+        known = [(path, test) for path, test in self.tests if not _is_masked(arguments, path)]
+        return broken_rule(self._role, self._tool, known, self._as_sent(arguments))
+
+    def _as_sent(self, arguments: Arguments) -> Arguments:
+        tool = self._tool
+        if tool and tool.definition.page_size and tool.method.is_read:
+            return limit_page(tool.definition, arguments, tool.settings.page_limit)
+        return arguments
+
+    def _worded(self) -> list[tuple[str, str]]:
+        return [(path, wording(test)) for path, test in self.tests]
 
 
 def with_token_scope(caller: Caller, tool: Tool | None) -> Caller:

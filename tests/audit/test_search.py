@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.log import call_entry, logged, write_history
+from tests.support.log import call_entry, logged, run_sql, write_history
 from toolbooth import clock
-from toolbooth.audit import search
+from toolbooth.audit import search, summaries
 from toolbooth.audit.filters import Filter
 from toolbooth.audit.summaries import fold
 from toolbooth.errors import ToolboothError
@@ -16,6 +16,7 @@ from toolbooth.policy.patterns import matches
 VALUES = {
     "agent": ["a", "b", "c"],
     "user": [None, "u-1", "u-2"],
+    "account": [None, "acme"],
     "outcome": ["ok", "refused"],
     "tool": ["shop.a_b", "shop.aXb", "Shop.100%", "crm.a\\b"],
     "call_id": [f"call-{n}" for n in range(20)],
@@ -25,6 +26,7 @@ FILTERS = st.fixed_dictionaries(
     optional={
         "agent": st.sampled_from(["a", "b", "nobody"]),
         "user": st.just("u-1"),
+        "account": st.just("acme"),
         "outcome": st.just("refused"),
         "tool": st.sampled_from(["*", "SHOP.*", "shop.a_b", "*%", "*\\*", "shop"]),
         "call_id": st.sampled_from(["", "", "call-3"]),
@@ -47,6 +49,9 @@ def naively_matches(entry, wanted):
 
 
 def test_every_way_of_reading_agrees_with_a_plain_scan(store, monkeypatch):
+    for module in (search, summaries):
+        monkeypatch.setattr(module, "BLOCK", 8)
+    monkeypatch.setattr(search, "BLOCKS_AT_ONCE", 3)
     chance = random.Random(1)
     for day in range(5, -1, -1):
         entries = [call_entry(**{k: chance.choice(v) for k, v in VALUES.items()}) for _ in range(25)]
@@ -73,6 +78,15 @@ def test_every_way_of_reading_agrees_with_a_plain_scan(store, monkeypatch):
         assert found == expected
 
     check()
+
+
+def test_a_user_is_found_across_a_gap_of_any_size(store, monkeypatch):
+    monkeypatch.setattr(search, "NEARBY", 1)
+    write_history(store, [call_entry(user="u-1")] * 4)
+    run_sql(store, f"UPDATE log_entries SET id = id + {2**60} WHERE id > 2")
+    fold(store)
+    found = search.newest(store, Filter(user="u-1"), 10).entries
+    assert [entry.id for entry in found] == [2**60 + 4, 2**60 + 3, 2, 1]
 
 
 def test_a_follower_is_moved_past_what_does_not_match_and_misses_nothing_new(store, log):

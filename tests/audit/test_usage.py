@@ -4,9 +4,11 @@ import pytest
 
 from tests.support.log import call_entry, write_history
 from toolbooth import clock
+from toolbooth.audit import usage
 from toolbooth.audit.figures import Figures
+from toolbooth.audit.rows import whole_arguments
 from toolbooth.audit.summaries import DAY, HOUR, fold
-from toolbooth.audit.usage import call_arguments, call_groups
+from toolbooth.audit.usage import call_groups, calls_in
 
 SINCE = clock.now() - timedelta(days=30)
 CLOSES = {"closes": True}
@@ -45,12 +47,12 @@ def test_each_attempt_counts_once(store, write):
         ]
     )
     assert {
-        (g.tool, g.key, g.outcome, g.reason, g.calls, g.example_id) for g in call_groups(store, SINCE)
+        (g.tool, g.outcome, g.reason, g.calls, g.example_id) for g in call_groups(store, SINCE, ["bot"])
     } == {
-        ("shop.get", None, "ok", None, 2, 12),
-        ("shop.update", None, "held", None, 1, 4),
-        ("shop.tag", "tb_1", "started", None, 1, 8),
-        ("shop.get", None, "refused", "rate_limited", 40, 10),
+        ("shop.get", "ok", None, 2, 12),
+        ("shop.update", "held", None, 1, 4),
+        ("shop.tag", "started", None, 1, 8),
+        ("shop.get", "refused", "rate_limited", 40, 10),
     }
 
 
@@ -66,12 +68,23 @@ def test_arguments_come_as_logged_and_cut_ones_are_never_guessed(store, write):
         [*(call_entry(arguments=each) for each in sent), call_entry(tool="other"), call_entry(agent="other")]
     )
     wanted = [group.id for group in call_groups(store, SINCE, ["bot"]) if group.tool == "shop.get"]
-    found = call_arguments(store, SINCE, wanted)
-    assert sorted(tuple(entry[:3]) for _, entries in found for entry in entries) == [
-        (1, 1, '{"a":1}'),
-        (2, 1, '{"a":2}'),
-        (3, 1, None),
-        (4, 1, '{"a":1}'),
+    found = {
+        call[1]: whole_arguments(*call[-2:]) for _, calls in calls_in(store, SINCE, wanted) for call in calls
+    }
+    assert found == {1: {"a": 1}, 2: {"a": 2}, 3: None, 4: {"a": 1}}
+
+
+@pytest.mark.parametrize("most_parameters", [1, 500])
+def test_users_share_a_group_and_can_be_told_apart_in_it(store, write, monkeypatch, most_parameters):
+    monkeypatch.setattr(usage, "MOST_PARAMETERS", most_parameters)
+    write([call_entry(user=user, account=f"of {user}") for user in "abcabc"])
+    (group,) = call_groups(store, SINCE, ["bot"])
+    found = [call[1:5] for _, calls in calls_in(store, SINCE, [group.id], {"a", "c"}) for call in calls]
+    assert sorted(found) == [
+        (1, 1, "a", "of a"),
+        (3, 1, "c", "of c"),
+        (4, 1, "a", "of a"),
+        (6, 1, "c", "of c"),
     ]
 
 

@@ -87,6 +87,8 @@ def test_tampering_is_named_and_later_writes_do_not_cover_it_up(store, log, stat
         "DELETE FROM log_groups WHERE agent = 'b'",
         "UPDATE log_groups SET agent = 'c' WHERE agent = 'b'",
         "UPDATE log_groups SET role = NULL WHERE agent = 'b'",
+        "UPDATE log_members SET account = 'other' WHERE entry_id = 12",
+        "UPDATE log_members SET block = 1 WHERE entry_id = 12",
         # Entries 12 and 15 change groups with 13 and 14, which keeps every count and sum.
         "UPDATE log_members SET entry_id = entry_id + 1 - 2 * (entry_id % 2) WHERE entry_id > 11",
     ],

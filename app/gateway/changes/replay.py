@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import clock, jsontext
-from ...audit.rows import read_json
-from ...audit.usage import CallGroup, Sent, call_arguments, call_groups
+from ...audit.entry import Outcome
+from ...audit.rows import read_detail, whole_arguments
+from ...audit.usage import CallGroup, LoggedCall, call_groups, calls_in
 from ...identity.keys import keys_of
 from ...identity.users import find_user
 from ...policy.caller import Caller, User
-from ...policy.decision import Decision, Reason
+from ...policy.decision import ROLE_CHECKS, Reason, demands
 from ...policy.document import UserConfig
 from ...policy.entries import plain
 from ...policy.impact import touched_tools
-from ...policy.replay import Retrial, with_token_scope
+from ...policy.replay import Logged, Retrial, with_token_scope
 from ...policy.snapshot import Snapshot
 from ..admission import caller_for
 from .proposal import Proposal
@@ -29,8 +31,9 @@ if TYPE_CHECKING:
 
 WINDOW = timedelta(days=30)
 _NEVER_RUN = (Reason.INVALID_ARGUMENTS, "rate_limited", "forbidden")  # Whatever the policy says.
-_SAME = "same"
+_REMEMBERED = 20_000
 _Sides = tuple[Retrial, Retrial]  # As things are, and as they would be.
+_Verdicts = tuple[bool | None, bool | None]
 
 
 class Example(NamedTuple):
@@ -75,12 +78,6 @@ class Replay:
     newly_allowed: Tally = field(default_factory=Tally)
     undecidable: Tally = field(default_factory=Tally)  # A rule needs an argument that was masked or cut.
 
-    def weigh(self, group: CallGroup, was: Decision | None, would: Decision | None) -> None:
-        if was is None or would is None:
-            self.undecidable.add(group, "A rule needs an argument that the log masked or cut.")
-        elif was.allowed != would.allowed:
-            (self.newly_allowed if would.allowed else self.newly_refused).add(group, would.rule)
-
 
 def replay(
     gateway: Gateway, proposal: Proposal, window: timedelta = WINDOW, roles: Collection[str] = ()
@@ -90,6 +87,8 @@ def replay(
 
 
 class _Replayer:
+    """Calls are weighed by the group, unless the verdict hangs on who made each or on what it sent."""
+
     def __init__(self, gateway: Gateway, proposal: Proposal) -> None:
         self.store, self.before, self.after = gateway.store, proposal.before, proposal.after
         self.tools = touched_tools(self.before, self.after)
@@ -100,73 +99,99 @@ class _Replayer:
             if not jsontext.same(*(_role_of(each, name) for each in (self.before, self.after)))
         }
         self.keys = cache(lambda agent: {key.prefix: key for key in keys_of(self.store, agent)})
-        self.user = cache(lambda name: find_user(self.store, name) or User(name))
-        self.alike: dict[object, _Sides] = {}
-        self.verdict = lru_cache(4096)(_verdict)
+        self.user = lru_cache(_REMEMBERED)(partial(find_user, self.store))
+        self.by_caller = lru_cache(_REMEMBERED)(self._by_caller)
+        self.result = Replay()
 
     def run(self, since: datetime, roles: Collection[str]) -> Replay:
         everyone = self.before.policy.agents
         agents = self.agents | {
             name for name, agent in everyone.items() if self.tools or self.users or agent.role in roles
         }
-        result, undecided = Replay(), {}
-        for group in call_groups(self.store, since, agents):
-            result.calls += group.calls
-            if self._may_differ(group):
-                old, new = self._callers(group)
-                was, would = Retrial(self.before, old, group.tool), Retrial(self.after, new, group.tool)
-                if not was.tests and not would.tests:
-                    result.weigh(group, was.decision, would.decision)
-                elif not (was.tests and would.tests and jsontext.same(_tests_of(was), _tests_of(would))):
-                    undecided[group.id] = group, (was, would)
-        if undecided:
-            for id, sent in call_arguments(self.store, since, undecided):
-                self._weigh_each(result, sent, *undecided[id])
-        return result
+        groups = {group.id: group for group in call_groups(self.store, since, agents)}
+        whole: set[int] = set()  # Groups whose every call must be read.
+        for group in groups.values():
+            self.result.calls += group.calls
+            if self._is_touched(group):
+                was, would = sides = self._by_role(group)
+                if self._rights_in_doubt(group, sides):
+                    whole.add(group.id)
+                elif was.agrees_with(would):
+                    continue
+                elif was.tests or would.tests or self.users:
+                    whole.add(group.id)
+                else:
+                    self._count(group, sides, (was.decision.allowed, would.decision.allowed), None)
+        of_users = groups.keys() - whole if self.users else ()
+        found = chain(calls_in(self.store, since, whole), calls_in(self.store, since, of_users, self.users))
+        for id, calls in found:
+            if groups[id].reason not in _NEVER_RUN:
+                self._weigh_each(groups[id], calls)
+        return self.result
 
-    def _weigh_each(self, result: Replay, sent: list[Sent], group: CallGroup, sides: _Sides) -> None:
-        """Arguments repeat, also among tools and agents, so each verdict is worked out once if it can be."""
-        alike = self.alike.setdefault((sides[0].question(), sides[1].question()), sides)
-        by_verdict: defaultdict[str, list[Sent]] = defaultdict(list)
-        for entry in sent:
-            by_verdict[self.verdict(alike, entry[2])].append(entry)
-        for verdict, entries in by_verdict.items():
-            if verdict != _SAME:
-                id, _, text, _ = entries[-1]
-                part = group._replace(calls=sum(entry[1] for entry in entries), example_id=id)
-                result.weigh(part, *_decisions(sides, text))
+    def _is_touched(self, group: CallGroup) -> bool:
+        return group.reason not in _NEVER_RUN and (
+            group.agent in self.agents or group.tool.lower() in self.tools
+        )
 
-    def _may_differ(self, group: CallGroup) -> bool:
-        reached = group.agent in self.agents or group.tool.lower() in self.tools or group.user in self.users
-        return reached and group.reason not in _NEVER_RUN
+    def _rights_in_doubt(self, group: CallGroup, by_role: _Sides) -> bool:
+        """A caller who met a tool's demands is taken to meet them still, unless the change alters them."""
+        if not any(side.decision.allowed for side in by_role):
+            return False
+        old, new = (each.tools.get(group.tool) for each in (self.before, self.after))
+        has_met = group.outcome != Outcome.REFUSED or group.reason == Reason.RULE_FAILED
+        return not has_met or bool(old and new and demands(old) != demands(new))
 
-    def _callers(self, group: CallGroup) -> tuple[Caller, Caller | None]:
-        key = self.keys(group.agent).get(group.key) if group.key else None
-        user = self.user(group.user) if group.user else None
+    def _weigh_each(self, group: CallGroup, calls: Iterable[LoggedCall]) -> None:
+        by_role = self._by_role(group)
+        in_doubt = self._rights_in_doubt(group, by_role)
+        found: dict[_Verdicts, tuple[int, int, _Sides, Logged]] = {}
+        for _, id, attempts, user, account, detail, text in calls:
+            sides: _Sides | None = by_role
+            if in_doubt or user in self.users:
+                sides = self.by_caller(group, str(read_detail(detail).get("key")), user, account)
+            if sides:
+                arguments = whole_arguments(detail, text)
+                was, would = verdicts = sides[0].allows(arguments), sides[1].allows(arguments)
+                if was is None or was is not would:
+                    found[verdicts] = attempts + found.get(verdicts, (0,))[0], id, sides, arguments
+        for verdicts, (count, id, sides, arguments) in found.items():
+            self._count(group._replace(calls=count, example_id=id), sides, verdicts, arguments)
+
+    def _count(self, group: CallGroup, sides: _Sides, verdicts: _Verdicts, arguments: Logged) -> None:
+        if None not in verdicts and (would := sides[1].given(arguments)):
+            (self.result.newly_allowed if would.allowed else self.result.newly_refused).add(group, would.rule)
+        else:
+            self.result.undecidable.add(group, "A rule needs an argument that the log masked or cut.")
+
+    def _by_role(self, group: CallGroup) -> _Sides:
+        def retrial(snapshot: Snapshot) -> Retrial:
+            agent = snapshot.policy.agents.get(group.agent)
+            return Retrial(snapshot, Caller(agent.role) if agent else None, group.tool, ROLE_CHECKS)
+
+        return retrial(self.before), retrial(self.after)
+
+    def _by_caller(
+        self, group: CallGroup, prefix: str, name: str | None, account: str | None
+    ) -> _Sides | None:
+        """With today's key and user. None if the change makes no difference to this caller."""
+        key, user = self.keys(group.agent).get(prefix), self.user(name) if name else None
         tool = None if group.reason == Reason.MISSING_SCOPE else self.before.tools.get(group.tool)
-        old = with_token_scope(caller_for(self.before, group.agent, key, user, group.account), tool)
-        if group.agent not in self.after.policy.agents:
-            return old, None
-        if user and user.name in self.users:
-            config = UserConfig.model_validate(self.users[user.name])
-            user = replace(user, permissions=tuple(config.permissions), superuser=config.superuser)
-        return old, with_token_scope(caller_for(self.after, group.agent, key, user, group.account), tool)
 
+        def retrial(snapshot: Snapshot, user: User | None) -> Retrial:
+            is_gone = group.agent not in snapshot.policy.agents or (name and not user)
+            caller = None if is_gone else caller_for(snapshot, group.agent, key, user, account)
+            return Retrial(snapshot, caller and with_token_scope(caller, tool), group.tool)
 
-def _decisions(sides: _Sides, text: str | None) -> list[Decision | None]:
-    arguments = read_json(text)
-    return [side.given(arguments if isinstance(arguments, dict) else None) for side in sides]
+        was = retrial(self.before, user)
+        would = retrial(self.after, self._edited(name, user) if name and name in self.users else user)
+        return None if was.agrees_with(would) else (was, would)
 
-
-def _verdict(sides: _Sides, text: str | None) -> str:
-    was, would = _decisions(sides, text)
-    if was is None or would is None:
-        return "undecidable"
-    return _SAME if was.allowed == would.allowed else "allowed" if would.allowed else "refused"
-
-
-def _tests_of(retrial: Retrial) -> list[object]:
-    return [[path, plain(test)] for path, test in retrial.tests]
+    def _edited(self, name: str, user: User | None) -> User | None:
+        if (fields := self.users[name]) is None:
+            return None
+        config = UserConfig.model_validate(fields)
+        return replace(user or User(name), permissions=tuple(config.permissions), superuser=config.superuser)
 
 
 def _role_of(snapshot: Snapshot, agent: str) -> object:

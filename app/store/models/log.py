@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from sqlalchemy import BigInteger, Double, Integer
+from sqlalchemy import BigInteger, Double, Index, Integer, column
 from sqlalchemy.orm import Mapped, mapped_column
 
 from .base import Model
@@ -60,7 +60,7 @@ class LogFold(Model):
 
 
 class LogGroup(Model):
-    """Entries that no filter but time and call can tell apart."""
+    """Entries that say the same of one agent and tool. Users and accounts would make too many of them."""
 
     __tablename__ = "log_groups"
 
@@ -70,20 +70,26 @@ class LogGroup(Model):
     reason: Mapped[str | None]
     staff: Mapped[str | None]
     agent: Mapped[str | None] = mapped_column(index=True)
-    user: Mapped[str | None]
-    account: Mapped[str | None]
     role: Mapped[str | None] = mapped_column(index=True)
     tool: Mapped[str | None]
-    key: Mapped[str | None]
+
+
+def _by_block(name: str) -> Index:
+    """New rows fall in the few pages of the newest block, however many names and entries there are."""
+    given = column(name).is_not(None)
+    return Index(None, "block", name, "entry_id", "group_id", sqlite_where=given, postgresql_where=given)
 
 
 class LogMember(Model):
     __tablename__ = "log_members"
-    __table_args__ = ({"sqlite_with_rowid": False},)
+    __table_args__ = (_by_block("user"), _by_block("account"), {"sqlite_with_rowid": False})
 
     group_id: Mapped[Long] = mapped_column(primary_key=True)
     entry_id: Mapped[Long] = mapped_column(primary_key=True)
     attempts: Mapped[int]  # How many new attempts to call a tool the entry stands for.
+    block: Mapped[Long]  # The entry's id, divided by `summaries.BLOCK`.
+    user: Mapped[str | None]
+    account: Mapped[str | None]
 
 
 class LogTally(Model):

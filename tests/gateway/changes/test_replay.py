@@ -117,3 +117,44 @@ def test_equal_arguments_are_judged_by_each_tools_own_rule(shop, tried):
     assert tried(require=rules) == (5, 3, 0, 0)
     fold(shop.gateway.store)
     assert tried(require=rules) == (5, 3, 0, 0)
+
+
+@pytest.fixture
+def for_users(shop):
+    """Two calls for ann, who may read orders, and one refused for bob, who may not."""
+    shop.apply(users={"ann": {"permissions": ["shop.orders.view"]}, "bob": {}})
+    for user in ("ann", "ann", "bob"):
+        shop.agent(user=user).call("shop.orders.list")
+    fold(shop.gateway.store)
+
+
+@pytest.mark.parametrize(
+    ("entries", "expected"),
+    [
+        ({"methods": ["get"]}, (3, 2, 0, 0)),
+        ({"users.ann": {"permissions": ["other"]}}, (3, 2, 0, 0)),
+        ({"users.ann": None}, (3, 2, 0, 0)),
+        ({"users.bob": {"permissions": ["shop.*"]}}, (3, 0, 1, 0)),
+        ({"users.bob": {"permissions": ["shop.*"]}, "methods": ["get"]}, (3, 2, 0, 0)),
+        ({"tools.shop.orders.list": {"permission": "shop.orders.view"}}, (3, 0, 0, 0)),
+        ({"tools.shop.orders.list": {"permission": "reports"}}, (3, 2, 0, 0)),
+        ({"tools.shop.orders.list": {"scope": "orders"}}, (3, 2, 0, 0)),
+    ],
+)
+def test_each_call_is_weighed_with_its_own_users_rights(for_users, tried, entries, expected):
+    assert tried(entries=entries) == expected
+
+
+def test_a_call_that_the_role_refused_is_newly_allowed_only_if_its_user_has_the_right(shop, tried):
+    shop.apply(users={"ann": {"permissions": ["shop.orders.view"]}, "bob": {}})
+    shop.set_role(denied_tools=["shop.orders.list"])
+    for user in ("ann", "bob", "bob"):
+        shop.agent(user=user).call("shop.orders.list")
+    assert tried(denied_tools=[]) == (3, 0, 1, 0)
+
+
+def test_calls_for_a_user_who_has_since_lost_the_right_still_show_what_the_role_is_used_for(
+    shop, for_users, tried
+):
+    shop.apply(users={"ann": {}})
+    assert tried(allowed_tools=[]) == (3, 2, 0, 0)

@@ -6,6 +6,8 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+LONG = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
 
 def upgrade() -> None:
     op.create_table(
@@ -79,12 +81,8 @@ def upgrade() -> None:
     op.create_index(op.f("ix_keys_agent"), "keys", ["agent"], unique=False)
     op.create_table(
         "log_entries",
-        sa.Column(
-            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
-        ),
-        sa.Column(
-            "at", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
-        ),
+        sa.Column("id", LONG, autoincrement=False, nullable=False),
+        sa.Column("at", LONG, autoincrement=False, nullable=False),
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("outcome", sa.String(), nullable=False),
         sa.Column("reason", sa.String(), nullable=True),
@@ -105,60 +103,31 @@ def upgrade() -> None:
     op.create_index(op.f("ix_log_entries_call_id"), "log_entries", ["call_id"], unique=False)
     op.create_table(
         "log_fold",
-        sa.Column(
-            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
-        ),
-        sa.Column(
-            "last_id",
-            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
-            autoincrement=False,
-            nullable=False,
-        ),
+        sa.Column("id", LONG, autoincrement=False, nullable=False),
+        sa.Column("last_id", LONG, autoincrement=False, nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_log_fold")),
     )
     op.create_table(
         "log_groups",
-        sa.Column(
-            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
-        ),
+        sa.Column("id", LONG, autoincrement=False, nullable=False),
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("outcome", sa.String(), nullable=False),
         sa.Column("reason", sa.String(), nullable=True),
         sa.Column("staff", sa.String(), nullable=True),
         sa.Column("agent", sa.String(), nullable=True),
-        sa.Column("user", sa.String(), nullable=True),
-        sa.Column("account", sa.String(), nullable=True),
         sa.Column("role", sa.String(), nullable=True),
         sa.Column("tool", sa.String(), nullable=True),
-        sa.Column("key", sa.String(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_log_groups")),
     )
     op.create_index(op.f("ix_log_groups_agent"), "log_groups", ["agent"], unique=False)
     op.create_index(op.f("ix_log_groups_role"), "log_groups", ["role"], unique=False)
     op.create_table(
         "log_head",
-        sa.Column(
-            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
-        ),
-        sa.Column(
-            "last_id",
-            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
-            autoincrement=False,
-            nullable=False,
-        ),
-        sa.Column(
-            "last_at",
-            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
-            autoincrement=False,
-            nullable=False,
-        ),
+        sa.Column("id", LONG, autoincrement=False, nullable=False),
+        sa.Column("last_id", LONG, autoincrement=False, nullable=False),
+        sa.Column("last_at", LONG, autoincrement=False, nullable=False),
         sa.Column("last_mac", sa.LargeBinary(), nullable=False),
-        sa.Column(
-            "pruned_id",
-            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
-            autoincrement=False,
-            nullable=False,
-        ),
+        sa.Column("pruned_id", LONG, autoincrement=False, nullable=False),
         sa.Column("pruned_mac", sa.LargeBinary(), nullable=False),
         sa.Column("former_keys", sa.LargeBinary(), nullable=False),
         sa.Column("mac", sa.LargeBinary(), nullable=False),
@@ -166,45 +135,33 @@ def upgrade() -> None:
     )
     op.create_table(
         "log_members",
-        sa.Column(
-            "group_id",
-            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
-            autoincrement=False,
-            nullable=False,
-        ),
-        sa.Column(
-            "entry_id",
-            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
-            autoincrement=False,
-            nullable=False,
-        ),
+        sa.Column("group_id", LONG, autoincrement=False, nullable=False),
+        sa.Column("entry_id", LONG, autoincrement=False, nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("block", LONG, autoincrement=False, nullable=False),
+        sa.Column("user", sa.String(), nullable=True),
+        sa.Column("account", sa.String(), nullable=True),
         sa.PrimaryKeyConstraint("group_id", "entry_id", name=op.f("pk_log_members")),
         sqlite_with_rowid=False,
     )
+    for name in ("user", "account"):
+        given = sa.column(name).is_not(None)
+        op.create_index(
+            op.f(f"ix_log_members_block_{name}_entry_id_group_id"),
+            "log_members",
+            ["block", name, "entry_id", "group_id"],
+            sqlite_where=given,
+            postgresql_where=given,
+        )
     op.create_table(
         "log_tallies",
-        sa.Column(
-            "span", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
-        ),
+        sa.Column("span", LONG, autoincrement=False, nullable=False),
         sa.Column("facet", sa.String(), nullable=False),
         sa.Column("period", sa.Integer(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
-        sa.Column(
-            "calls", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
-        ),
-        sa.Column(
-            "refused",
-            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
-            autoincrement=False,
-            nullable=False,
-        ),
-        sa.Column(
-            "errors",
-            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
-            autoincrement=False,
-            nullable=False,
-        ),
+        sa.Column("calls", LONG, autoincrement=False, nullable=False),
+        sa.Column("refused", LONG, autoincrement=False, nullable=False),
+        sa.Column("errors", LONG, autoincrement=False, nullable=False),
         sa.PrimaryKeyConstraint("span", "facet", "period", "name", name=op.f("pk_log_tallies")),
         sqlite_with_rowid=False,
     )

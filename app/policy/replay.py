@@ -29,6 +29,8 @@ class Retrial:
         reached = self._tool if self.decision.allowed else None
         # Unless there are some, the decision does not hang on the arguments.
         self.tests = requirements(snapshot.config_of(self._role), reached) if reached else []
+        page_size = reached and reached.method.is_read and reached.definition.page_size
+        self._tests_page_size = any(path == page_size for path, _ in self.tests)
 
     def agrees_with(self, other: "Retrial") -> bool:
         """Whether the two allow the same, whatever the arguments."""
@@ -59,8 +61,7 @@ class Retrial:
         return broken_rule(self._role, self._tool, known, self._as_sent(arguments))
 
     def _as_sent(self, arguments: Arguments) -> Arguments:
-        tool = self._tool
-        if tool and tool.definition.page_size and tool.method.is_read:
+        if self._tests_page_size and (tool := self._tool):
             return limit_page(tool.definition, arguments, tool.settings.page_limit)
         return arguments
 

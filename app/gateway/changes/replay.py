@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cache, lru_cache, partial
-from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import clock, jsontext
@@ -108,31 +107,26 @@ class _Replayer:
         agents = self.agents | {
             name for name, agent in everyone.items() if self.tools or self.users or agent.role in roles
         }
-        groups = {group.id: group for group in call_groups(self.store, since, agents)}
-        whole: set[int] = set()  # Groups whose every call must be read.
-        for group in groups.values():
+        whole: dict[int, tuple[CallGroup, _Sides]] = {}  # Groups whose every call must be read.
+        of_users: dict[int, CallGroup] = {}  # Those that differ only for the users who change.
+        for group in call_groups(self.store, since, agents):
             self.result.calls += group.calls
-            if self._is_touched(group):
+            if group.reason in _NEVER_RUN:
+                continue
+            if group.agent in self.agents or group.tool.lower() in self.tools:
                 was, would = sides = self._by_role(group)
-                if self._rights_in_doubt(group, sides):
-                    whole.add(group.id)
-                elif was.agrees_with(would):
-                    continue
-                elif was.tests or would.tests or self.users:
-                    whole.add(group.id)
-                else:
+                differ, has_details = not was.agrees_with(would), was.tests or would.tests or self.users
+                if (differ and has_details) or self._rights_in_doubt(group, sides):
+                    whole[group.id] = group, sides
+                elif differ:
                     self._count(group, sides, (was.decision.allowed, would.decision.allowed), None)
-        of_users = groups.keys() - whole if self.users else ()
-        found = chain(calls_in(self.store, since, whole), calls_in(self.store, since, of_users, self.users))
-        for id, calls in found:
-            if groups[id].reason not in _NEVER_RUN:
-                self._weigh_each(groups[id], calls)
+            if self.users and group.id not in whole:
+                of_users[group.id] = group
+        for id, calls in calls_in(self.store, since, whole):
+            self._weigh_each(calls, *whole[id])
+        for id, calls in calls_in(self.store, since, of_users, self.users):
+            self._weigh_each(calls, of_users[id], self._by_role(of_users[id]))
         return self.result
-
-    def _is_touched(self, group: CallGroup) -> bool:
-        return group.reason not in _NEVER_RUN and (
-            group.agent in self.agents or group.tool.lower() in self.tools
-        )
 
     def _rights_in_doubt(self, group: CallGroup, by_role: _Sides) -> bool:
         """A caller who met a tool's demands is taken to meet them still, unless the change alters them."""
@@ -142,8 +136,7 @@ class _Replayer:
         has_met = group.outcome != Outcome.REFUSED or group.reason == Reason.RULE_FAILED
         return not has_met or bool(old and new and demands(old) != demands(new))
 
-    def _weigh_each(self, group: CallGroup, calls: Iterable[LoggedCall]) -> None:
-        by_role = self._by_role(group)
+    def _weigh_each(self, calls: Iterable[LoggedCall], group: CallGroup, by_role: _Sides) -> None:
         in_doubt = self._rights_in_doubt(group, by_role)
         found: dict[_Verdicts, tuple[int, int, _Sides, Logged]] = {}
         for _, id, attempts, user, account, detail, text in calls:

@@ -59,10 +59,14 @@ def _load(url: str, main: Connection) -> WSGIApplication:
         signal.signal(each, signal.SIG_DFL)
     # Ctrl-C reaches workers too. Racing the main process's SIGTERM, it can make a worker sleep through both.
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    gc.set_threshold(20_000)  # Neither loading nor a call leaves many cycles, so look for them seldom.
+    gc.disable()
     from .worker import start
 
-    return start(url, main)
+    application = start(url, main)
+    gc.freeze()  # What is loaded by now stays for good, so no collection need look at it.
+    gc.set_threshold(20_000)  # A call leaves few cycles, so look for them seldom.
+    gc.enable()
+    return application
 
 
 def _hear_workers(workers: Connection, failures: list[str]) -> None:

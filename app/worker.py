@@ -1,6 +1,5 @@
 """One worker of `toolbooth serve`, from its start to its orderly end."""
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -46,7 +45,6 @@ class _Worker:
         gateway.start()
         # Workers leave without running atexit. The priority puts this before the end of the sources' loops.
         Finalize(None, self._finish, exitpriority=1)
-        gc.freeze()  # What is loaded by now stays for good, so no collection need look at it.
         logger.info("The worker is ready.")
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from sqlalchemy import BigInteger, Double, Index, Integer, column
+from sqlalchemy import BigInteger, Double, Index, Integer
 from sqlalchemy.orm import Mapped, mapped_column
 
 from .base import Model
@@ -75,9 +75,11 @@ class LogGroup(Model):
 
 
 def _by_block(name: str) -> Index:
-    """New rows fall in the few pages of the newest block, however many names and entries there are."""
-    given = column(name).is_not(None)
-    return Index(None, "block", name, "entry_id", "group_id", sqlite_where=given, postgresql_where=given)
+    """New rows fall in the few pages of the newest block, however many names and entries there are.
+
+    The migration leaves out rows without a name. Saying so here would load both dialects at every start.
+    """
+    return Index(None, "block", name, "entry_id", "group_id")
 
 
 class LogMember(Model):

@@ -39,6 +39,8 @@ _LOG_FILTERS = [
     "agent=nobody",
     "role=role-9&outcome=error",
     "user=u-7",
+    "user=u-7&outcome=error",
+    "account=nobody",
     "kind=change",
     "outcome=refused",
     f"tool={TOOL}",
@@ -56,11 +58,11 @@ _QUERIES = {
     "/roles": ["page=4"],
     "/roles/role-1": [""],
     "/history/1": [""],
-    "/history": ["entry=roles.role-1"],
+    "/history": ["entry=roles.role-1", "page=50"],
     "/matrix": ["q=invoices", f"tool={TOOL}", "role=role-0&show=granted"],
     "/access-review": ["agent=agent-0"],
     "/explain": [_QUESTION],
-    "/approvals/history": ["state=done"],
+    "/approvals/history": ["state=done", "state=failed", "agent=nobody", "tool=*.update"],
     "/api/v1/catalog": ["format=openai", "format=gemini", "q=find+an+overdue+invoice"],
 }
 

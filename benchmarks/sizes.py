@@ -23,6 +23,7 @@ class Size:
     roles: int  # And as many agents.
     user_count: int
     entries: int
+    revisions: int
 
     @property
     def sources(self) -> list[str]:
@@ -58,7 +59,7 @@ class Size:
         return Agent(get_tools(*(f"{source}_" for source in self.sources)), key, self.users)
 
 
-SIZES = {"small": Size(1, 10, 100, 10_000), "large": Size(10, 100, 100_000, 1_000_000)}
+SIZES = {"small": Size(1, 10, 100, 10_000, 30), "large": Size(10, 100, 100_000, 1_000_000, 1000)}
 
 keep_option = click.option(
     "--keep",

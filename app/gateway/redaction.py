@@ -5,16 +5,19 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
-from typing import Any
+from functools import lru_cache, partial, wraps
+from typing import Any, ParamSpec, TypeVar
 
 from .. import jsontext
-from ..errors import ToolboothError
+from ..errors import ToolboothError, UncertainError
 from ..policy.patterns import first_match
 from ..sources.base import Answer
 from ..sources.scrubbing import scrubbed, scrubbed_bytes
 from ..tools.schemas import shorten
 from ..tools.sensitive import MASK
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 OUR_TOKEN = re.compile(r"tbs?_[A-Za-z0-9]{48}")
 _LONGEST_EXPLANATION = 2000
@@ -26,6 +29,17 @@ _FIELD_LIKE = re.compile(
     r"""<(?:\w+:)?([\w.-]+) | (?<![\w.-])([\w.-]++)\\*["']?\s?[:=] | ["']([^"'\\\n]++)\\*["']\s*+:""",
     re.VERBOSE,
 )
+
+
+def _unless_too_deep(clean: Callable[P, T]) -> Callable[P, T]:
+    @wraps(clean)
+    def guarded(*arguments: P.args, **options: P.kwargs) -> T:
+        try:
+            return clean(*arguments, **options)
+        except RecursionError:
+            raise UncertainError("The answer is nested too deeply to be cleaned.", "upstream_error") from None
+
+    return guarded
 
 
 class PersonalFields:
@@ -48,6 +62,7 @@ class PersonalFields:
         """For a whole answer that is text. What cannot be taken apart is withheld if it names a field."""
         return self._rewrite_text(text, "", masking=False, strict=True) if self._patterns else text
 
+    @_unless_too_deep
     def removed_from(self, answer: Answer) -> Answer:
         if not self._patterns:
             return answer
@@ -140,6 +155,7 @@ def _texts(value: Any) -> set[str]:
     return {str(value)}
 
 
+@_unless_too_deep
 def scrubbed_answer(answer: Answer, secrets: Collection[str]) -> Answer:
     value = scrubbed(answer.value, secrets)
     if secrets and answer.kind in ("binary", "mcp"):
@@ -158,6 +174,7 @@ def _within_base64(holder: dict[str, Any], rewrite: Callable[[bytes], bytes]) ->
     return holder
 
 
+@_unless_too_deep
 def cleaned_error(error: ToolboothError, fields: PersonalFields, secrets: Collection[str]) -> ToolboothError:
     """A source's error, fit to be shown and logged, with the upstream's own explanation in its message."""
     details = dict(error.details)

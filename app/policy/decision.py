@@ -169,7 +169,8 @@ CALLER_CHECKS: dict[Check, str] = {
     _has_permission: "The user has the permission",
     _account_allowed: "The account is allowed",
 }
-CHECKS = ROLE_CHECKS | {_not_paused: "Nothing is paused"} | CALLER_CHECKS
+_AFTER_GRANTING = {_not_paused: "Nothing is paused"} | CALLER_CHECKS
+CHECKS = ROLE_CHECKS | _AFTER_GRANTING
 # A pause passes. Whoever weighs a change during one needs to know what will hold after it.
 LASTING_CHECKS = ROLE_CHECKS | CALLER_CHECKS
 
@@ -216,4 +217,5 @@ def granted(snapshot: Snapshot, role: str) -> list[Tool]:
 
 def visible(snapshot: Snapshot, caller: Caller) -> list[Tool]:
     """The tools that this caller may use now."""
-    return [tool for tool in granted(snapshot, caller.role) if decide(snapshot, caller, tool).allowed]
+    tools = granted(snapshot, caller.role)
+    return [tool for tool in tools if decide(snapshot, caller, tool, _AFTER_GRANTING).allowed]

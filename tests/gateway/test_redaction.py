@@ -202,3 +202,14 @@ def test_an_upstream_credential_appears_in_no_answer_log_export_or_database_file
     said += [path.read_bytes().decode("latin-1") for path in shop.gateway.settings.home.iterdir()]
     for marker in ("0123+secret", quote("0123+secret"), base64.b64encode(f"u:{SECRET}".encode()).decode()):
         assert not [text for text in said if marker in text]
+
+
+@pytest.mark.parametrize("status", [200, 400])
+@pytest.mark.parametrize("fields", [[], ["birth_date"]])
+@pytest.mark.parametrize("depth", [100, 600, 5000])
+def test_a_deeply_nested_answer_is_cleaned_or_refused(shop, status, fields, depth):
+    shop.set_source(personal_fields=fields, headers={"X-Key": "marker-0123"})
+    body = b"[" * depth + b'"marker-0123"' + b"]" * depth
+    shop.upstream.otherwise = (status, body, {"Content-Type": "application/json"})
+    answer = shop.bot.call("shop.orders.list")
+    assert answer.status_code in (status if status == 200 else 502, 502) and "marker" not in answer.text

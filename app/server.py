@@ -88,5 +88,6 @@ def free_address(host: str, port: int) -> str:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         socket.create_server(address[:2], family=family).close()
     except OSError as error:
-        raise ToolboothError(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
+        cause = error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
+        raise ToolboothError(f"Cannot listen on {host}, port {port}: {cause}") from None
     return str(address[0])

@@ -50,12 +50,20 @@ class ArgumentTest(Strict):
     matches: str | None = None
     optional: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_blank(cls, data: Any) -> Any:
+        for key, item in data.items() if isinstance(data, dict) else ():
+            if item is None and key in cls.model_fields:
+                raise ValueError(
+                    f"{key} is blank. Give it a value, or leave it out. For null, write one_of: [null]."
+                )
+        return data
+
     @model_validator(mode="after")
     def _tests_something(self) -> Self:
         if not self.plain().keys() - {"optional"}:
-            raise ValueError(
-                "Give equals, one_of, at_least, at_most or matches. For null, write one_of: [null]."
-            )
+            raise ValueError("Give equals, one_of, at_least, at_most or matches.")
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
             raise ValueError("at_least is above at_most, so no value could pass.")
         return self

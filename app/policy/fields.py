@@ -80,6 +80,12 @@ def _url(value: str) -> str:
     return value
 
 
+def _header_value(value: str) -> str:
+    if not value.strip().replace("\t", " ").isprintable():  # It may be secret, so it is not quoted.
+        raise ValueError("A header cannot hold a line break or a control character.")
+    return value
+
+
 def is_url(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
 
@@ -125,6 +131,7 @@ SourceName = Annotated[
     ),
 ]
 HeaderName = Annotated[str, _shaped(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", "It is not the name of a header.")]
+HeaderValue = Annotated[str, AfterValidator(_header_value)]
 Url = Annotated[str, AfterValidator(_url)]
 Location = Annotated[
     str, AfterValidator(lambda value: _url(value) if is_url(value.strip()) else value.strip())

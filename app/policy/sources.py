@@ -4,7 +4,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from .fields import FieldPatterns, HeaderName, Location, Restriction, Strict, Url, Words, is_url, keyword
+from .fields import (
+    FieldPatterns,
+    HeaderName,
+    HeaderValue,
+    Location,
+    Restriction,
+    Strict,
+    Url,
+    Words,
+    is_url,
+    keyword,
+)
 
 UPLOAD = "upload:"  # Followed by the digest of a description that was uploaded in the console.
 CREDENTIALS = ("headers", "query", "basic_auth", "oauth_client")
@@ -74,7 +85,7 @@ class SourceConfig(Strict):
 class HttpConfig(SourceConfig):
     """What every source that may be reached over HTTP shares."""
 
-    headers: dict[HeaderName, str] = {}
+    headers: dict[HeaderName, HeaderValue] = {}
     query: dict[str, str] = {}
     basic_auth: BasicAuth | None = None
     oauth_client: OAuthClient | None = None

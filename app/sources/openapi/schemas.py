@@ -5,7 +5,7 @@ from typing import Any
 
 from ...errors import ToolboothError
 from ...tools.definition import Schema
-from ...tools.schemas import BOUNDS, COUNTS, DEFS, MANY, NAMED, ONE, with_note
+from ...tools.schemas import BOUNDS, COUNTS, DEFS, MANY, NAMED, ONE, is_number, with_note
 from ...tools.tags import TYPE_WORDS
 from .description import Description, digest_of, listed, mapping, prose, text
 
@@ -137,6 +137,8 @@ def _mend_type(schema: Schema) -> None:
         schema["type"] = TYPE_WORDS[given[0]] if len(given) == 1 else [TYPE_WORDS[kind] for kind in given]
     if "default" in schema and schema.get("type") in ("integer", "number"):
         schema["default"] = _number(schema["default"])
+        if not is_number(schema["default"]):  # A model that copied "n/a" would be refused.
+            del schema["default"]
     if isinstance(choices := schema.get("enum"), list):
         # Choices that contradict the type would leave no valid value.
         if schema.get("type") == "string":

@@ -118,6 +118,11 @@ def test_a_file_as_people_save_it_is_the_same_as_a_clean_one(shop, saved):
         ("roles:\n  a:\n    allowed_tools: [*.get]", "quote"),
         ("roles:\n  a:\n    methods:\n", "methods is blank"),
         ("roles:\n  a: {auto_approve: [{tool: shop.orders.update, arguments: }]}", "arguments is blank"),
+        ("roles:\n  a: {require: [{tool: x, arguments: {n: {at_least: 0, at_most: }}}]}", "at_most is blank"),
+        (
+            'sources:\n  a: {kind: openapi, spec: a, base_url: "http://127.0.0.1:1", headers: {K: "a\\nb"}}',
+            "headers.K: A header cannot hold a line break",
+        ),
         ("methods: [list, fetch]", "'fetch' is not a method"),
         ("roles:\n  a: {rate_limit: fast}", "Write it like 6000/minute"),
         ("roles:\n  Support: {}", "differs from support only in case"),

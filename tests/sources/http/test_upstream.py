@@ -131,7 +131,8 @@ def test_a_rendered_request_holds_no_credential(connect, upstream):
 
 
 def test_a_credential_with_a_line_break_is_not_sent(connect, upstream):
-    error = failure(connect(headers={"X-Key": "hush\nX-Other: 1"}))
+    context = Context(agent="helpdesk", user="ann", user_credential="hush\nX-Other: 1")
+    error = failure(connect(user_credential_header="X-Key"), context=context)
     assert "x-key" in error.message and "hush" not in error.message and not upstream.received
 
 

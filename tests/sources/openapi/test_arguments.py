@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.openapi import body, fields, parameter, ref
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
@@ -118,7 +120,8 @@ def test_credentials_identity_and_routing_are_never_arguments(described):
     assert api.arguments("POST /a") == ["X_Trace", "page_token", "password", "version", "text"]
 
 
-def test_a_numbers_default_written_as_text_is_shown_as_a_number(described):
-    rows = parameter("rows", schema={"type": "integer", "defaultValue": "100"})
+@pytest.mark.parametrize(("given", "shown"), [("100", 100), (0, 0), ("n/a", None), ("", None), (True, None)])
+def test_a_numbers_default_is_shown_as_a_number_or_not_at_all(described, given, shown):
+    rows = parameter("rows", schema={"type": "integer", "defaultValue": given})
     tool = described({"GET /a": {"parameters": [rows]}}).tools["GET /a"]
-    assert tool.schema["properties"]["rows"]["default"] == 100
+    assert tool.schema["properties"]["rows"].get("default") == shown

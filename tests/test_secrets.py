@@ -172,7 +172,7 @@ class Witness:
         return {where: text[max(at - 100, 0) : at + 40] for where, text, at in places if at >= 0}
 
 
-def submit(browser, path, form="/account", **fields):
+def submit(browser, path, form="/profile", **fields):
     token = re.search(r'name="csrf_token" value="([^"]+)"', browser("GET", form).text)[1]
     return browser("POST", path, data={"csrf_token": token, **fields})
 

@@ -33,7 +33,7 @@ def links_in(page):
 
 
 def test_pages_carry_a_strict_policy_and_are_never_stored(admin, stranger):
-    for answer in (admin.get("/account"), stranger.get("/sign-in"), stranger.get("/nothing")):
+    for answer in (admin.get("/profile"), stranger.get("/sign-in"), stranger.get("/nothing")):
         policy = answer.headers["Content-Security-Policy"]
         assert "default-src 'none'" in policy
         assert "unsafe" not in policy
@@ -77,7 +77,7 @@ def test_a_database_that_cannot_be_read_gives_a_page_that_says_so(gateway, admin
         pytest.skip("PostgreSQL does not report a missing table as an outage")
     with gateway.store.write() as session:
         session.execute(text("DROP TABLE staff_sessions"))
-    answer = admin.get("/account")
+    answer = admin.get("/profile")
     assert answer.status_code == 503
     assert "The database cannot be used just now" in text_of(answer)
 
@@ -89,9 +89,9 @@ def test_only_an_admin_may_send_more_than_the_request_limit(admin, auditor, stra
             path, {"expires": "1d", "filler": "x" * size}, content_type="multipart/form-data"
         )
 
-    assert upload(admin, "/account", 100 * 1024).status_code == 200
-    assert "TOOLBOOTH_MAX_DESCRIPTION_SIZE" in text_of(upload(admin, "/account", 120_000))
-    assert "TOOLBOOTH_MAX_REQUEST_SIZE" in text_of(upload(auditor, "/account", 20_000))
+    assert upload(admin, "/profile", 100 * 1024).status_code == 200
+    assert "TOOLBOOTH_MAX_DESCRIPTION_SIZE" in text_of(upload(admin, "/profile", 120_000))
+    assert "TOOLBOOTH_MAX_REQUEST_SIZE" in text_of(upload(auditor, "/profile", 20_000))
     assert upload(stranger, "/sign-in", 20_000).status_code == 413
 
 

@@ -127,6 +127,8 @@ def _limit_body(staff: Staff | None) -> None:
         limit += settings.max_description_size
         request.max_form_parts = 2 * settings.max_operations
     request.max_content_length = request.max_form_memory_size = limit
+    # Granian ends a broken stream as it does a whole one, so only a form's declared length is believed.
+    request.environ.pop("wsgi.input_terminated", None)
 
 
 def _check_csrf() -> None:

@@ -1,5 +1,7 @@
 """Every route, as everyone. A new page is covered without being listed, unless it opens up."""
 
+import socket
+
 import pytest
 
 from tests.support.console import text_of
@@ -103,3 +105,26 @@ def test_a_view_is_for_admins_unless_marked_and_an_auditor_never_writes(gateway,
 def test_the_sidebar_offers_only_what_the_viewer_may_open(admin, approver):
     assert "Settings" in text_of(admin.get("/profile"))
     assert 'href="/staff"' not in approver.get("/profile").text
+
+
+def test_a_form_that_breaks_off_is_not_acted_on(shop, admin, serve):
+    server, body = serve(), f"csrf_token={admin.csrf_token()}"
+    cookies = "; ".join(f"{cookie.key}={cookie.value}" for cookie in admin._cookies.values())
+
+    def post(missing):
+        head = f"Host: here\r\nCookie: {cookies}\r\nContent-Type: application/x-www-form-urlencoded"
+        framing = f"Content-Length: {len(body) + missing}\r\nExpect: 100-continue\r\nConnection: close"
+        with socket.create_connection(("127.0.0.1", server.port)) as browser:
+            path = "/agents/bot/pause" if missing else "/sources/shop/pause"
+            browser.sendall(f"POST {path} HTTP/1.1\r\n{head}\r\n{framing}\r\n\r\n".encode())
+            browser.recv(1000)
+            browser.sendall(body.encode())
+            if missing:
+                browser.shutdown(socket.SHUT_WR)
+            browser.makefile("rb").read()
+
+    post(missing=50)
+    post(missing=0)
+    server.stop()  # It waits for whatever is still being handled.
+    policy = shop.gateway.snapshot().policy
+    assert (policy.agents["bot"].paused, policy.sources["shop"].paused) == (False, True)

@@ -59,10 +59,11 @@ def revoke(key_or_prefix: str) -> None:
 @click.argument("agent", required=False)
 def list_keys(agent: str | None) -> None:
     """List keys by their prefixes."""
-    from ..identity.keys import fault_of, keys_of
+    from ..identity.keys import fault_of, keys_where
+    from ..store.models.access import Key
 
     gateway = open_gateway()
-    keys = keys_of(gateway.store, agent)
+    keys = keys_where(gateway.store, *[Key.agent == agent] if agent else [])
     if agent and not keys:  # A removed agent still has its revoked ones.
         existing("agent", agent, gateway.snapshot().policy.agents)
     rows = [

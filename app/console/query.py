@@ -1,6 +1,6 @@
 """What a URL's query asks of a list: its filters, and which page."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote, urlencode
@@ -29,6 +29,12 @@ def page_of(rows: Sequence[T], size: int = 50, parameter: str = "page") -> Page[
     """The page that the query asks for, or the nearest that exists."""
     number = max(1, min(request.args.get(parameter, 1, int), -(-len(rows) // size)))
     return Page(rows[(number - 1) * size : number * size], number, size, len(rows), parameter)
+
+
+def page_from(total: int, fetch: Callable[..., Sequence[T]], size: int = 50) -> Page[T]:
+    """Of rows too many to load. `fetch` takes `limit` and `skip`."""
+    number = page_of(range(total), size).number
+    return Page(fetch(limit=size, skip=(number - 1) * size), number, size, total, "page")
 
 
 def filters_given(names: Iterable[str]) -> dict[str, Any]:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NoReturn
 
+from sqlalchemy import true
+
 from ..audit.entry import Entry, Kind, Outcome
 from ..errors import ToolboothError
-from ..identity.keys import fault_of, find_key, keys_of
+from ..identity.keys import fault_of, find_key, is_working, keys_where
 from ..identity.tokens import digest_of
 from ..identity.users import existing_user, find_user
 from ..policy.caller import Caller, User
@@ -116,13 +118,10 @@ def stand_in(
 ) -> Caller:
     """The caller that staff mean by an agent: with the key they name, or its newest that suits the user."""
     existing("agent", agent, snapshot.policy.agents)
-    keys = [
-        key for key in keys_of(gateway.store, agent) if not fault_of(key) and prefix in (None, key.prefix)
-    ]
-    if prefix and not keys:
+    suits = Key.prefix == prefix if prefix else Key.delegates | (Key.user == user) if user else true()
+    key = next(iter(keys_where(gateway.store, Key.agent == agent, is_working(), suits, limit=1)), None)
+    if prefix and not key:
         raise ToolboothError(f"Agent {agent} has no working key {prefix}.", "not_found")
-    suited = (key for key in keys if user is None or key.delegates or key.user == user)
-    key = keys[0] if prefix else next(suited, None)
     name = key.user if key and key.user else user
     return caller_for(snapshot, agent, key, existing_user(gateway.store, name) if name else None, account)
 

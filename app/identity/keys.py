@@ -1,11 +1,12 @@
 """Agents' keys. Only a digest of each is kept."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, or_, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from .. import clock
@@ -21,6 +22,7 @@ from .access import announce_change
 from .tokens import AGENT_KEY, PREFIX_LENGTH, new_token
 
 DEFAULT_LIFE = timedelta(days=90)
+_FIND = select(Key).where((Key.digest == bindparam("name")) | (Key.prefix == bindparam("name")))
 
 
 @dataclass(frozen=True)
@@ -102,16 +104,34 @@ def _entry(key: Key, reason: str, author: str, **detail: object) -> Entry:
 
 def find_key(store: Store, digest_or_prefix: str) -> Key | None:
     with store.read() as session:
-        return session.scalar(
-            select(Key).where(or_(Key.digest == digest_or_prefix, Key.prefix == digest_or_prefix))
-        )
+        return session.scalar(_FIND, {"name": digest_or_prefix})
 
 
-def keys_of(store: Store, agent: str | None = None) -> list[Key]:
-    """Newest first, revoked and expired ones too. Without an agent, everyone's."""
-    query = select(Key).order_by(Key.created_at.desc())
+def keys_where(
+    store: Store, *conditions: ColumnElement[bool], limit: int | None = None, skip: int = 0
+) -> list[Key]:
+    """Those that work come first, and then the newest. An agent may have one for each of very many users."""
+    query = select(Key).where(*conditions).order_by(~is_working(), Key.created_at.desc())
     with store.read() as session:
-        return list(session.scalars(query if agent is None else query.where(Key.agent == agent)))
+        return list(session.scalars(query.limit(limit).offset(skip)))
+
+
+def count_keys(store: Store, *conditions: ColumnElement[bool]) -> Counter[str]:
+    """By agent."""
+    query = select(Key.agent, func.count()).where(*conditions).group_by(Key.agent)
+    with store.read() as session:
+        return Counter(dict(session.execute(query).all()))
+
+
+def is_among_newest(count: int) -> ColumnElement[bool]:
+    """Of its agent's working keys."""
+    rank = func.row_number().over(partition_by=Key.agent, order_by=Key.created_at.desc())
+    ranked = select(Key.prefix, rank.label("rank")).where(is_working()).subquery()
+    return Key.prefix.in_(select(ranked.c.prefix).where(ranked.c.rank <= count))
+
+
+def is_working() -> ColumnElement[bool]:
+    return Key.revoked_at.is_(None) & (Key.expires_at > clock.now())
 
 
 def fault_of(key: Key) -> str | None:

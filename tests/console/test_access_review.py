@@ -19,15 +19,16 @@ def test_it_shows_the_tools_keys_and_pause_of_that_time(shop, auditor, gateway):
     then, prefix = clock.now().isoformat(), shop.bot.token[:12]
     revoke_key(gateway.store, gateway.log, prefix, "test")
     shop.apply(roles={"support": {}}, agents={"bot": {"role": "support", "paused": True}})
-    earlier = rows(auditor, at=then)
+    *earlier, key = rows(auditor, at=then)
+    assert key == ("bot", "support", "1", "", "", "no", prefix, "")
     assert [row[3] for row in earlier] == sorted(READS + WRITES)
-    assert {(*row[:3], row[5]) for row in earlier} == {("bot", "support", prefix, "no")}
-    assert rows(auditor) == [("bot", "support", "", "", "", "yes")]
+    assert {(*row[:3], row[5]) for row in earlier} == {("bot", "support", "1", "no")}
+    assert rows(auditor) == [("bot", "support", "0", "", "", "yes", "", "")]
     assert rows(auditor, at="31 March 2020") == []
     page = auditor.get("/access-review", query_string={"at": then})
-    assert f"bot support active {prefix} 4 reads 5 writes 1 delete" in text_of(page)
+    assert "bot support active 1 4 reads 5 writes 1 delete" in text_of(page)
     page = auditor.get("/access-review", query_string={"at": then, "agent": "bot"})
-    assert "shop.mail.send action shop.*" in text_of(page)
+    assert "shop.mail.send action shop.*" in text_of(page) and prefix in text_of(page)
 
 
 def test_a_date_alone_covers_its_whole_day(shop, auditor):

@@ -13,7 +13,8 @@ from tests.support.programs import need
 from tests.support.shop import READS, ApiClient, refusal
 from toolbooth.audit.activity import last_calls
 from toolbooth.audit.summaries import fold
-from toolbooth.identity.keys import keys_of
+from toolbooth.gateway.admission import stand_in
+from toolbooth.identity.keys import keys_where, revoke_key
 
 KEY = {"acts_for": "nobody", "expires": "90 days"}
 
@@ -97,13 +98,13 @@ def test_a_key_is_shown_once_and_works_until_revoked(shop, admin, app):
 )
 def test_a_bad_key_form_makes_nothing(shop, admin, gateway, given, words):
     page = admin.submit("/agents/bot/keys", KEY | given)
-    assert (page.status_code, words in text_of(page), len(keys_of(gateway.store))) == (400, True, 1)
+    assert (page.status_code, words in text_of(page), len(keys_where(gateway.store))) == (400, True, 1)
 
 
 def test_snippets_carry_every_header_that_the_key_needs(shop, admin, gateway):
     given = {"acts_for": "anyone", "accounts": "it's $one, two", "scopes": "a, b  c"}
     secret, curl, claude, cursor, code, _ = blocks(admin.submit("/agents/bot/keys", KEY | given))
-    assert keys_of(gateway.store)[0].scopes == ["a", "b", "c"]
+    assert keys_where(gateway.store)[0].scopes == ["a", "b", "c"]
     headers = {"Authorization": f"Bearer {secret}", "X-On-Behalf-Of": "USER", "X-Account-ID": "it's $one"}
     server = {"url": "http://localhost/mcp", "headers": headers}
     assert json.loads(cursor) == {"mcpServers": {"toolbooth": server}}
@@ -151,3 +152,18 @@ def test_from_a_new_agent_to_snippets_that_run(shop, page_as):
         assert (
             "shop_orders_list" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
         )
+
+
+def test_keys_are_paged_with_the_working_ones_first_and_found_by_their_user(shop, admin, gateway):
+    shop.apply(users={f"u-{n}": {} for n in range(55)})
+    prefixes = [shop.agent(user=f"u-{n}").token[:12] for n in range(55)]
+    revoke_key(gateway.store, gateway.log, prefixes[-1], "test")
+
+    def shown(path):
+        return [prefix for prefix in prefixes if prefix in admin.get(path).text]
+
+    assert shown("/agents/bot") == prefixes[4:54]
+    assert shown("/agents/bot?page=2") == [*prefixes[:4], prefixes[-1]]
+    assert shown("/tools/shop.orders.get/try") == prefixes[44:54]
+    assert stand_in(gateway, gateway.snapshot(), "bot", None, "u-0", None).key == prefixes[0]
+    assert stand_in(gateway, gateway.snapshot(), "bot", None, None, None).key == prefixes[53]

@@ -1,7 +1,7 @@
 """Agents and their keys."""
 
 import re
-from collections import Counter
+from functools import partial
 from typing import Any
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -14,18 +14,29 @@ from ...clock import parse_duration
 from ...errors import ToolboothError
 from ...front import asked, current_gateway, public_url
 from ...gateway.changes.draft import Draft
-from ...identity.keys import DEFAULT_LIFE, KeyOptions, create_key, fault_of, find_key, keys_of, revoke_key
+from ...identity.keys import (
+    DEFAULT_LIFE,
+    KeyOptions,
+    count_keys,
+    create_key,
+    fault_of,
+    find_key,
+    is_working,
+    keys_where,
+    revoke_key,
+)
 from ...identity.staff import StaffRole
 from ...identity.tokens import digest_of
 from ...identity.users import existing_user
 from ...policy.decision import granted
 from ...policy.snapshot import Snapshot
+from ...store.models.access import Key
 from ...wording import existing
 from ..access import allow, current_staff
 from ..changes.drafts import base_of, edit_of, new_draft
 from ..changes.review import review, review_or_return, save
 from ..forms import PageForm, errors_on, form_page, stripped
-from ..query import page_of
+from ..query import page_from, page_of
 from ..reach import Reach
 from .snippets import snippets
 
@@ -99,7 +110,7 @@ def index() -> ResponseReturnValue:
         form,
         policy=snapshot.policy,
         names=names,
-        keys=Counter(key.agent for key in keys_of(gateway.store) if not fault_of(key)),
+        keys=count_keys(gateway.store, is_working()),
         last_calls=last_calls(gateway.store, names.rows),
     )
 
@@ -161,7 +172,7 @@ def make_key(name: str) -> ResponseReturnValue:
 def revoke(name: str, prefix: str) -> ResponseReturnValue:
     gateway = current_gateway()
     _snapshot_with(name)
-    if prefix not in (key.prefix for key in keys_of(gateway.store, name)):
+    if not keys_where(gateway.store, Key.agent == name, Key.prefix == prefix):
         raise ToolboothError(f"Agent {name} has no such key.", "not_found")
     revoke_key(gateway.store, gateway.log, prefix, current_staff().name)
     flash(f"Key {prefix} no longer works.")
@@ -202,7 +213,9 @@ def _page(
         agent=agent,
         form=form or AgentForm(snapshot, formdata=None, obj=agent),
         key_form=key_form or KeyForm(formdata=None),
-        keys=page_of(sorted(keys_of(store, name), key=lambda key: bool(fault_of(key)))),
+        keys=page_from(
+            count_keys(store, Key.agent == name)[name], partial(keys_where, store, Key.agent == name)
+        ),
         reach=Reach.of(tools),
         scopes=sorted({tool.scope for tool in tools if tool.scope}),
         last_call=last_calls(store, [name]).get(name),

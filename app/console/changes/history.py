@@ -22,7 +22,7 @@ from ...policy.tool import Tool
 from ...store.models.policy import Revision
 from ...store.revisions import get_revision
 from ..access import allow, current_staff
-from ..query import page_of
+from ..query import page_from, page_of
 from .differences import Report, reports, shifts_between
 from .review import review_or_return
 
@@ -49,13 +49,11 @@ def index() -> str:
     )
     with gateway.store.read() as session:
         total = session.scalar(select(func.count(Revision.id)).where(*wanted)) or 0
-        page = page_of(range(total), PAGE_SIZE)
         newest = select(Revision.id).where(*wanted).order_by(Revision.id.desc())
-        steps = _steps(
-            session,
-            list(session.scalars(newest.offset((page.number - 1) * PAGE_SIZE).limit(PAGE_SIZE))),
-            entry,
+        page = page_from(
+            total, lambda limit, skip: session.scalars(newest.offset(skip).limit(limit)).all(), PAGE_SIZE
         )
+        steps = _steps(session, list(page.rows), entry)
     current = gateway.snapshot().revision
     return render_template("changes/history/index.html", steps=steps, current=current, entry=entry, page=page)
 

@@ -21,6 +21,7 @@ from ..reach import Reach
 blueprint = Blueprint("access_review", __name__, url_prefix="/access-review")
 
 PAGE_SIZE = 25
+_YES_OR_NO = {True: "yes", False: "no"}
 
 
 @blueprint.get("")
@@ -75,17 +76,19 @@ def _time(field: str) -> datetime | None:
 
 
 def _access_csv(standing: Standing) -> Iterator[bytes]:
-    """An agent without tools has a line too, so that the review misses nobody."""
-    yield csv_lines([("agent", "role", "working_keys", "tool", "method", "paused")])
+    """A line for each tool and each key. An agent without tools has one too, so that nobody is missed."""
+    yield csv_lines([("agent", "role", "working_keys", "tool", "method", "paused", "key", "user")])
     for name, agent in sorted(standing.snapshot.policy.agents.items()):
-        keys, paused = " ".join(key.prefix for key in standing.working_keys(name)), standing.is_paused(name)
-        ends = [
+        start, paused = (name, agent.role, str(standing.key_counts[name])), standing.is_paused(name)
+        tools = [
             (tool.name, str(tool.method), paused or tool.settings.paused) for tool in standing.tools(name)
         ]
         yield csv_lines(
-            (name, agent.role, keys, tool, method, "yes" if is_paused else "no")
-            for tool, method, is_paused in ends or [("", "", paused)]
+            (*start, tool, method, _YES_OR_NO[is_paused], "", "")
+            for tool, method, is_paused in tools or [("", "", paused)]
         )
+        keys = standing.working_keys(name) if standing.key_counts[name] else []
+        yield csv_lines((*start, "", "", _YES_OR_NO[paused], key.prefix, key.user or "") for key in keys)
 
 
 def _changes_csv(before: Standing, after: Standing) -> Iterator[bytes]:

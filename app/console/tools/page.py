@@ -7,7 +7,7 @@ from flask import render_template
 from ...front import current_gateway
 from ...gateway.admission import caller_for
 from ...gateway.gateway import Gateway
-from ...identity.keys import fault_of, keys_of
+from ...identity.keys import is_among_newest, keys_where
 from ...identity.staff import StaffRole
 from ...policy.caller import Caller
 from ...policy.decision import ROLE_CHECKS, Decision, decide
@@ -47,7 +47,7 @@ def _reaches(gateway: Gateway, snapshot: Snapshot, tool: Tool) -> list[Verdicts]
         role: Verdicts(role, decide(snapshot, Caller(role), tool, ROLE_CHECKS), {})
         for role in sorted(snapshot.policy.roles)
     }
-    newest = {key.agent: key for key in reversed(keys_of(gateway.store)) if not fault_of(key)}
+    newest = {key.agent: key for key in keys_where(gateway.store, is_among_newest(1))}
     directory = gateway.directory(gateway.store.stamp())
     for name, agent in sorted(snapshot.policy.agents.items()):
         key = newest.get(name)

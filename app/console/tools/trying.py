@@ -16,7 +16,7 @@ from ...gateway.calls import call_tool, run_confirmation
 from ...gateway.confirmations.preview import Preview
 from ...gateway.confirmations.rehearsal import rehearse
 from ...gateway.gateway import Gateway
-from ...identity.keys import fault_of, keys_of
+from ...identity.keys import is_among_newest, keys_where
 from ...policy.caller import Caller
 from ...policy.decision import ROLE_CHECKS, Decision, decide
 from ...policy.explain import explain
@@ -32,6 +32,7 @@ from .lookup import blueprint, tool_named
 from .parameters import parameters_of
 
 _CLAIMED = ("agent", "key", "user", "account")
+_KEYS_OFFERED = 10  # Of each agent. Naming a user finds their own key.
 _LONGEST_IN_LINK = 1500
 
 
@@ -48,7 +49,7 @@ class CallerForm(PageForm):
             group = "Its role may call this" if allowed else "Will be refused"
             agents.append(SelectChoice(name, f"{name} ({agent.role})", optgroup=group))
         self.agent.choices = sorted(agents, key=lambda choice: choice.optgroup or "")
-        keys = sorted((key for key in keys_of(gateway.store) if not fault_of(key)), key=lambda key: key.agent)
+        keys = sorted(keys_where(gateway.store, is_among_newest(_KEYS_OFFERED)), key=lambda key: key.agent)
         self.key.choices = [
             SelectChoice("", "The agent's newest that suits"),
             *(SelectChoice(key.prefix, f"{key.prefix}…", optgroup=key.agent) for key in keys),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ...errors import ToolboothError
-from ...identity.keys import fault_of, keys_of
+from ...identity.keys import is_working, keys_where
 from ...identity.users import compare_users, digest_of
 from ...policy import checks
 from ...policy.document import Policy, PolicyFile, UserConfig
@@ -16,6 +16,7 @@ from ...policy.problems import InvalidPolicy, Problem, validated
 from ...policy.snapshot import Snapshot
 from ...sources.base import Found
 from ...store.models.access import Key
+from ...store.sql import batches
 from ...store.store import Store
 from ...tools.discovery import Discovery
 from ...wording import existing
@@ -62,8 +63,10 @@ class Proposal:
     def revoked_keys(self, store: Store) -> list[Key]:
         agents = self.before.policy.agents.keys() - self.after.policy.agents.keys()
         users = {change.name for change in self.user_changes if change.after is None}
-        keys = keys_of(store) if agents or users else []
-        return [key for key in keys if (key.agent in agents or key.user in users) and not fault_of(key)]
+        theirs = [*map(Key.agent.in_, batches(agents)), *map(Key.user.in_, batches(users))]
+        return list(
+            {key.prefix: key for each in theirs for key in keys_where(store, each, is_working())}.values()
+        )
 
 
 def prepare(gateway: Gateway, draft: Draft, readings: Readings | None = None) -> Proposal:

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import clock, jsontext
 from ...audit.entry import Outcome
 from ...audit.rows import read_detail, whole_arguments
 from ...audit.usage import CallGroup, LoggedCall, call_groups, calls_in
-from ...identity.keys import keys_of
+from ...identity.keys import find_key
 from ...identity.users import find_user
 from ...policy.caller import Caller, User
 from ...policy.decision import ROLE_CHECKS, Reason, demands
@@ -97,7 +97,7 @@ class _Replayer:
             for name in self.before.policy.agents
             if not jsontext.same(*(_role_of(each, name) for each in (self.before, self.after)))
         }
-        self.keys = cache(lambda agent: {key.prefix: key for key in keys_of(self.store, agent)})
+        self.key = lru_cache(_REMEMBERED)(partial(find_key, self.store))
         self.user = lru_cache(_REMEMBERED)(partial(find_user, self.store))
         self.by_caller = lru_cache(_REMEMBERED)(self._by_caller)
         self.result = Replay()
@@ -142,7 +142,7 @@ class _Replayer:
         for _, id, attempts, user, account, detail, text in calls:
             sides: _Sides | None = by_role
             if in_doubt or user in self.users:
-                sides = self.by_caller(group, str(read_detail(detail).get("key")), user, account)
+                sides = self.by_caller(group, str(read_detail(detail).get("key", "")), user, account)
             if sides:
                 arguments = whole_arguments(detail, text)
                 was, would = verdicts = sides[0].allows(arguments), sides[1].allows(arguments)
@@ -168,7 +168,7 @@ class _Replayer:
         self, group: CallGroup, prefix: str, name: str | None, account: str | None
     ) -> _Sides | None:
         """With today's key and user. None if the change makes no difference to this caller."""
-        key, user = self.keys(group.agent).get(prefix), self.user(name) if name else None
+        key, user = self.key(prefix) if prefix else None, self.user(name) if name else None
         tool = None if group.reason == Reason.MISSING_SCOPE else self.before.tools.get(group.tool)
 
         def retrial(snapshot: Snapshot, user: User | None) -> Retrial:

@@ -16,7 +16,7 @@ class Key(Model):
     agent: Mapped[str] = mapped_column(index=True)
     scopes: Mapped[list[str]]
     accounts: Mapped[list[str]]
-    user: Mapped[str | None]
+    user: Mapped[str | None] = mapped_column(index=True)
     delegates: Mapped[bool]
     created_by: Mapped[str]
     created_at: Mapped[datetime]

@@ -10,7 +10,7 @@ from .base import Model, Sealed
 
 class ConfirmationRow(Model):
     __tablename__ = "confirmations"
-    __table_args__ = (Index(None, "state", "expires_at"),)
+    __table_args__ = (Index(None, "state", "expires_at"), Index(None, "state", "created_at"))
 
     id: Mapped[str] = mapped_column(primary_key=True)
     call_id: Mapped[str] = mapped_column(index=True)

@@ -38,9 +38,8 @@ def upgrade() -> None:
     op.create_index(op.f("ix_confirmations_call_id"), "confirmations", ["call_id"], unique=False)
     op.create_index(op.f("ix_confirmations_created_at"), "confirmations", ["created_at"], unique=False)
     op.create_index(op.f("ix_confirmations_fingerprint"), "confirmations", ["fingerprint"], unique=False)
-    op.create_index(
-        op.f("ix_confirmations_state_expires_at"), "confirmations", ["state", "expires_at"], unique=False
-    )
+    for time in ("created_at", "expires_at"):
+        op.create_index(op.f(f"ix_confirmations_state_{time}"), "confirmations", ["state", time])
     op.create_table(
         "discoveries",
         sa.Column("id", sa.String(), nullable=False),
@@ -79,6 +78,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest", name=op.f("uq_keys_digest")),
     )
     op.create_index(op.f("ix_keys_agent"), "keys", ["agent"], unique=False)
+    op.create_index(op.f("ix_keys_user"), "keys", ["user"], unique=False)
     op.create_table(
         "log_entries",
         sa.Column("id", LONG, autoincrement=False, nullable=False),

@@ -53,18 +53,20 @@ def impact(before: Snapshot, after: Snapshot) -> list[Shift]:
 def touched_tools(before: Snapshot, after: Snapshot) -> set[str]:
     """The keys of the only tools on which an unchanged role can decide differently."""
     old, new = before.tools.by_key, after.tools.by_key
-    remade = () if old is new else (key for key in old | new if old.get(key) is not new.get(key))
-    keys = {key for key in remade if _standing(old.get(key)) != _standing(new.get(key))}
+    keys: set[str] = set()
+    if old is not new:
+        remade = (key for key in old.keys() & new.keys() if old[key] is not new[key])
+        keys = (old.keys() ^ new.keys()) | {
+            key for key in remade if _standing(old[key]) != _standing(new[key])
+        }
     one, other = (Method if each.policy.methods is None else each.policy.methods for each in (before, after))
     if methods := set(one) ^ set(other):
         keys.update(tool.key for tool in after.tools if tool.method in methods)
     return keys
 
 
-def _standing(tool: Tool | None) -> tuple[object, ...] | None:
+def _standing(tool: Tool) -> tuple[object, ...]:
     """All that any check reads from a tool."""
-    if tool is None:
-        return None
     settings = tool.settings
     return (
         (tool.definition.unreviewed, tool.enabled, tool.method, tool.system),

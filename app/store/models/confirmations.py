@@ -10,7 +10,11 @@ from .base import Model, Sealed
 
 class ConfirmationRow(Model):
     __tablename__ = "confirmations"
-    __table_args__ = (Index(None, "state", "expires_at"), Index(None, "state", "created_at"))
+    __table_args__ = (
+        Index(None, "state", "expires_at"),
+        Index(None, "state", "created_at"),
+        Index(None, "created_at", "agent", "tool"),  # So that a filter reads only the rows that it finds.
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     call_id: Mapped[str] = mapped_column(index=True)
@@ -28,7 +32,7 @@ class ConfirmationRow(Model):
     approvers: Mapped[list[str]]
     closed_by: Mapped[str | None]  # Who rejected or settled it.
     note: Mapped[str]  # Why it was rejected, how it was settled, or why it is stale.
-    created_at: Mapped[datetime] = mapped_column(index=True)
+    created_at: Mapped[datetime]
     expires_at: Mapped[datetime]  # While it runs: when its worker must be taken for dead.
     summary: Mapped[Sealed]
     content: Mapped[Sealed] = mapped_column(deferred=True)  # The arguments and the preview.

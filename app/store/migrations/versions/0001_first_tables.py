@@ -36,7 +36,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_confirmations")),
     )
     op.create_index(op.f("ix_confirmations_call_id"), "confirmations", ["call_id"], unique=False)
-    op.create_index(op.f("ix_confirmations_created_at"), "confirmations", ["created_at"], unique=False)
+    op.create_index(
+        op.f("ix_confirmations_created_at_agent_tool"), "confirmations", ["created_at", "agent", "tool"]
+    )
     op.create_index(op.f("ix_confirmations_fingerprint"), "confirmations", ["fingerprint"], unique=False)
     for time in ("created_at", "expires_at"):
         op.create_index(op.f(f"ix_confirmations_state_{time}"), "confirmations", ["state", time])

@@ -5,7 +5,7 @@ Readers take what is folded from the summaries and the rest from the entries, so
 
 import math
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -23,9 +23,9 @@ BLOCK = 16_384
 PAUSE = 0.02  # Seconds between batches, in which other processes get their turn to write.
 HOUR, DAY = 3600, 86400
 EVER = 10**10  # One period that pruning leaves alone, for counters that must never fall.
-FACETS = ("outcome", "duration", "tool", "agent")
 STEPS_PER_DOUBLING = 8  # Durations are tallied in steps of 9%.
 
+_SPANS = HOUR, DAY, EVER
 _COLUMNS = [
     column for name, column in READABLE.items() if name not in ("call_id", "revision", "arguments", "mac")
 ]
@@ -53,7 +53,8 @@ class Summary:
         self.groups: dict[int, tuple[Any, ...]] = {}
         self.members: list[Member] = []
         self.tallies: dict[tuple[int, str, int, str], tuple[int, int, int]] = {}
-        hours: Counter[tuple[Any, ...]] = Counter()
+        by_group: defaultdict[tuple[int, int, bool], int] = defaultdict(int)
+        by_step: defaultdict[tuple[int, str | None], int] = defaultdict(int)
         signer, ids = Signer(store.pepper), dict[tuple[Any, ...], int]()
         for id, at, kind, outcome, reason, staff, agent, user, account, role, tool, duration, text in rows:
             detail = read_detail(text) if kind == Kind.CALL else {}
@@ -65,19 +66,27 @@ class Summary:
             attempts = 0 if _continues(outcome, reason, detail) else count
             self.members.append(Member(group_id, id, attempts, id // BLOCK, user, account))
             if count and outcome != Outcome.STARTED:
-                hour, is_real = at // (HOUR * 1_000_000), "method" in detail
-                hours[hour, is_real, outcome, _step(outcome, duration), tool, agent] += count
-        for (hour, is_real, *names), count in hours.items():
-            self._tally(hour, names, count, tool_is_real=is_real)
+                hour = at // (HOUR * 1_000_000)
+                by_group[hour, group_id, "method" in detail] += count
+                by_step[hour, _step(outcome, duration)] += count
+        for (hour, step), count in by_step.items():
+            self._tally(_SPANS, "duration", hour, step, Outcome.OK, count)
+        for (hour, group_id, tool_is_real), count in by_group.items():
+            _, outcome, _, _, agent, _, tool = self.groups[group_id]
+            self._tally(_SPANS, "outcome", hour, outcome, outcome, count)
+            self._tally(_SPANS, "agent", hour, agent, outcome, count)
+            self._tally(_SPANS if tool_is_real else (HOUR, DAY), "tool", hour, tool, outcome, count)
 
-    def _tally(self, hour: int, names: Sequence[str | None], count: int, *, tool_is_real: bool) -> None:
-        refused, errors = count * (names[0] == Outcome.REFUSED), count * (names[0] == Outcome.ERROR)
-        for span in (HOUR, DAY, EVER):
-            for facet, name in zip(FACETS, names, strict=True):
-                if name is not None and (tool_is_real or (span, facet) != (EVER, "tool")):
-                    key = span, facet, hour * HOUR // span, name
-                    before = self.tallies.get(key, (0, 0, 0))
-                    self.tallies[key] = before[0] + count, before[1] + refused, before[2] + errors
+    def _tally(
+        self, spans: Iterable[int], facet: str, hour: int, name: str | None, outcome: str, count: int
+    ) -> None:
+        if name is None:
+            return
+        refused, errors = count * (outcome == Outcome.REFUSED), count * (outcome == Outcome.ERROR)
+        for span in spans:
+            key = span, facet, hour * HOUR // span, name
+            before = self.tallies.get(key, (0, 0, 0))
+            self.tallies[key] = before[0] + count, before[1] + refused, before[2] + errors
 
     def add(self, connection: Connection) -> None:
         """In order of key, so that each page of the tables is read and written once."""

@@ -37,14 +37,14 @@ def time_commands(watch: Stopwatch, installation: Installation) -> None:
         watch.time(f"toolbooth {line}", partial(sample, line), None)
     watch.time("toolbooth log verify", partial(sample, "log verify", _verified), None)
     watch.time("toolbooth log export", partial(sample, "log export", _exported), None)
-    watch.time(
-        "Replay of an argument rule on every tool of every role", partial(_replay, installation), REPLAY_LIMIT
-    )
+    for roles in (["role-0"], []):
+        name = f"Replay of an argument rule on every tool of {roles[0] if roles else 'every role'}"
+        watch.time(name, partial(_replay, installation, roles), REPLAY_LIMIT)
     _time_apply(watch, installation)
 
 
-def _replay(installation: Installation) -> Sample:
-    finished = run([sys.executable, "-m", "benchmarks.replay"], installation.environment, SERVER_CORE)
+def _replay(installation: Installation, roles: list[str]) -> Sample:
+    finished = run([sys.executable, "-m", "benchmarks.replay", *roles], installation.environment, SERVER_CORE)
     seconds, calls = finished.output.split()
     return Sample(float(seconds), f"{int(calls):,} calls, {_memory(finished)}")
 

@@ -66,12 +66,13 @@ def touched_tools(before: Snapshot, after: Snapshot) -> set[str]:
 
 
 def _standing(tool: Tool) -> tuple[object, ...]:
-    """All that any check reads from a tool."""
+    """All that any check or argument rule reads from a tool."""
     settings = tool.settings
     return (
         (tool.definition.unreviewed, tool.enabled, tool.method, tool.system),
         settings.methods is None or tool.method in settings.methods,
         (tool.rights, demands(tool)),
+        tool.definition.page_size and settings.page_limit,
     )
 
 

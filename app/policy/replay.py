@@ -30,11 +30,12 @@ class Retrial:
         # Unless there are some, the decision does not hang on the arguments.
         self.tests = requirements(snapshot.config_of(self._role), reached) if reached else []
         page_size = reached and reached.method.is_read and reached.definition.page_size
-        self._tests_page_size = any(path == page_size for path, _ in self.tests)
+        tests_page_size = any(path == page_size for path, _ in self.tests)
+        self._page_limit = reached.settings.page_limit if reached and tests_page_size else None
 
     def agrees_with(self, other: "Retrial") -> bool:
         """Whether the two allow the same, whatever the arguments."""
-        return self.decision.allowed == other.decision.allowed and self._worded() == other._worded()
+        return self.decision.allowed == other.decision.allowed and self._terms() == other._terms()
 
     def allows(self, arguments: Logged) -> bool | None:
         """None if a rule needs a value that the log masked or cut."""
@@ -61,12 +62,12 @@ class Retrial:
         return broken_rule(self._role, self._tool, known, self._as_sent(arguments))
 
     def _as_sent(self, arguments: Arguments) -> Arguments:
-        if self._tests_page_size and (tool := self._tool):
-            return limit_page(tool.definition, arguments, tool.settings.page_limit)
+        if self._page_limit and self._tool:
+            return limit_page(self._tool.definition, arguments, self._page_limit)
         return arguments
 
-    def _worded(self) -> list[tuple[str, str]]:
-        return [(path, wording(test)) for path, test in self.tests]
+    def _terms(self) -> object:
+        return self._page_limit, [(path, wording(test)) for path, test in self.tests]
 
 
 def with_token_scope(caller: Caller, tool: Tool | None) -> Caller:

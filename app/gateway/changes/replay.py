@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from ..gateway import Gateway
 
 WINDOW = timedelta(days=30)
-_NEVER_RUN = (Reason.INVALID_ARGUMENTS, "rate_limited", "forbidden")  # Whatever the policy says.
+# Whatever the policy says.
+_NEVER_RUN = (Reason.INVALID_ARGUMENTS, "bad_request", "too_large", "rate_limited", "forbidden")
 _REMEMBERED = 20_000
 _Sides = tuple[Retrial, Retrial]  # As things are, and as they would be.
 _Verdicts = tuple[bool | None, bool | None]
@@ -91,6 +92,9 @@ class _Replayer:
     def __init__(self, gateway: Gateway, proposal: Proposal) -> None:
         self.store, self.before, self.after = gateway.store, proposal.before, proposal.after
         self.tools = touched_tools(self.before, self.after)
+        # A tool that was unknown at the time is in the log as the agent spelled it.
+        known = (each.tools.by_key.get(key) for each in (self.before, self.after) for key in self.tools)
+        self.tools |= {tool.wire_name.lower() for tool in known if tool}
         self.users = {change.name: change.after for change in proposal.user_changes}
         self.agents = {
             name

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.log import call_entry, write_history
+from tests.support.shop import description
 from toolbooth.audit.summaries import fold
 from toolbooth.gateway.changes.draft import Draft, Via
 from toolbooth.gateway.changes.proposal import prepare
@@ -158,3 +159,28 @@ def test_calls_for_a_user_who_has_since_lost_the_right_still_show_what_the_role_
 ):
     shop.apply(users={"ann": {}})
     assert tried(allowed_tools=[]) == (3, 2, 0, 0)
+
+
+def test_a_page_limit_decides_what_a_rule_on_the_page_size_meets(shop, tried):
+    shop.upstream.answers["GET /api.json"] = description()
+    shop.source["spec"] = f"{shop.upstream.url}/api.json"
+    shop.set_source()
+    shop.set_role(require=rule("shop.orders.list", limit={"at_most": 25}))
+    for limit in (5, 40, 40):
+        assert shop.bot.call("shop.orders.list", limit=limit).status_code == 200
+    assert tried(entries={"sources.shop": shop.source | {"page_limit": 50}}) == (3, 2, 0, 0)
+
+
+@pytest.mark.parametrize("body", [b"{", b'{"arguments": []}', b"[" * 500 + b"]" * 500])
+def test_a_call_whose_body_could_not_be_read_would_not_run_under_any_policy(shop, tried, body):
+    shop.bot.post("/tools/shop.orders.list", data=body)
+    assert tried(allowed_tools=[]) == (1, 0, 0, 0)
+
+
+@pytest.mark.parametrize("name", ["more.orders.list", "more_orders_list"])
+def test_a_call_of_a_tool_that_is_yet_to_come_is_newly_allowed_under_either_name(shop, tried, name):
+    shop.upstream.answers["GET /api.json"] = description()
+    shop.set_role(allowed_tools=["*"])
+    shop.bot.call(name)
+    source = shop.source | {"spec": f"{shop.upstream.url}/api.json"}
+    assert tried(entries={"sources.more": source}) == (1, 0, 1, 0)

@@ -59,6 +59,10 @@ def is_secret_name(name: str) -> bool:
     return _is_secret(name[-_LONGEST_NAME:])
 
 
+def is_connection_string(name: str) -> bool:
+    return bool(re.search(r"(?:^|_)dsn|conn(?:ection)?_?string", snake(name)))
+
+
 def is_plain_setting(name: str) -> bool:
     """Whether a header, query or environment value of this name is plainly no credential."""
     spelled = snake(name)

@@ -16,7 +16,7 @@ from ...policy import system
 from ...policy.sources import SENT_UPSTREAM
 from ...policy.tool import Tool
 from ...store.models.confirmations import ConfirmationRow as Row
-from ...tools.sensitive import mask_secrets
+from ...tools.sensitive import is_connection_string, mask_secrets
 from ..admission import Visit
 from ..call import Call, Result
 from ..writing import write
@@ -95,9 +95,17 @@ def _binding(call: Call) -> str:
     """A header or a variable may choose a tenant or a database. Only a new secret is no other upstream."""
     assert call.tool
     config = call.visit.live.lines[call.tool.source].config
-    addressing = mask_secrets(config.model_dump(include={*SENT_UPSTREAM, "env", "cwd"}))
+    sent = config.model_dump(include={*SENT_UPSTREAM, "env", "cwd"})
+    addressing = {setting: _addressing(value) for setting, value in sent.items()}
     place = config.upstream or config.location
     return _digest(call, call.tool.definition.digest, call.tool.method, place, addressing)
+
+
+def _addressing(setting: object) -> object:
+    """A connection string is a secret, but it names its database too."""
+    if not isinstance(setting, dict):
+        return setting
+    return mask_secrets(setting) | {key: each for key, each in setting.items() if is_connection_string(key)}
 
 
 def _digest(call: Call, *parts: object) -> str:

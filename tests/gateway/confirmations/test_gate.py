@@ -140,12 +140,20 @@ def test_it_does_not_run_once_the_sources_url_has_changed(shop, approved, approv
 
 @pytest.mark.parametrize(
     ("field", "name", "runs"),
-    [("headers", "X-Tenant", False), ("query", "db", False), ("headers", "Authorization", True)],
+    [
+        ("headers", "X-Tenant", False),
+        ("query", "db", False),
+        ("query", "dsn", False),
+        ("headers", "X-Connection-String", False),
+        ("basic_auth", "username", False),
+        ("headers", "Authorization", True),
+        ("basic_auth", "password", True),
+    ],
 )
 def test_it_does_not_run_for_another_tenant_but_outlasts_a_new_secret(shop, approver, field, name, runs):
-    shop.set_source(**{field: {name: "the-first-value"}})
+    shop.set_source(**{field: {"username": "north"} | {name: "the-first-value"}})
     approver.approve(confirmation := shop.bot.hold(UPDATE, id=17, credit=250))
-    shop.set_source(**{field: {name: "another-value"}})
+    shop.set_source(**{field: {"username": "north"} | {name: "another-value"}})
     assert (shop.bot.run(confirmation).status_code, len(shop.upstream.writes)) == (
         (200, 1) if runs else (409, 0)
     )

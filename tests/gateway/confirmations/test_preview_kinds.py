@@ -192,3 +192,33 @@ class TestPython:
 
         ask.approver.approve(held := shop.bot.hold("x.set_credit", credit="250"))
         assert (shop.bot.run(held).status_code, credit.read_text()) == (200, "250")
+
+    @pytest.mark.parametrize(
+        "value",
+        [
+            "Decimal('0.10')",
+            "0.1",
+            "date(2026, 3, 4)",
+            "(1, 2)",
+            "{1: 'a'}",
+            "float('nan')",
+            "10**30",
+            "b'a'",
+        ],
+    )
+    def test_a_preview_that_stays_the_same_lets_the_write_run_whatever_it_holds(self, shop, ask, value):
+        code = f"""
+            from datetime import date
+            from decimal import Decimal
+            from toolbooth.toolkit import Tool
+            class SetCreditTool(Tool):
+                permission = None
+                def preview(self):
+                    return {{"was": {value}}}
+                def call(self, credit: str):
+                    return credit
+        """
+        write_files(shop.folder, {"x.py": code})
+        _, held = ask({"kind": "python", "path": "x.py"}, "x.set_credit", {"credit": "250"})
+        ask.approver.approve(held)
+        assert shop.bot.run(held).json.get("result") == "250"

@@ -9,7 +9,7 @@ from ...errors import ToolboothError
 from ...store.models.policy import Edit
 from ...store.models.state import State
 from ...store.revisions import revisions_after
-from ...store.sql import LARGEST_INTEGER, batches
+from ...store.sql import batches
 from .draft import Draft, Via
 
 _MOST_NAMED = 10
@@ -27,9 +27,9 @@ class Conflict(ToolboothError):
 def check_conflicts(session: Session, draft: Draft, differing: Collection[str]) -> None:
     """`differing` names the entries where the draft would change what is there now."""
     if draft.via is Via.FILE:
-        unseen = select(Edit.entry, Edit.author).where(Edit.revision > min(draft.base or -1, LARGEST_INTEGER))
+        unseen = select(Edit.entry, Edit.author).where(Edit.revision > (draft.base or -1))
         if draft.users_base is not None:
-            later = Edit.access > min(draft.users_base, LARGEST_INTEGER)
+            later = Edit.access > draft.users_base
             unseen = unseen.where(later | ~Edit.entry.startswith("users."))
         edits = {
             entry: f"{author} in the console or the API"

@@ -52,7 +52,8 @@ def draft_from(
         draft = _draft(
             read_document(data, str(path), strict=True), path.absolute().parent, author, environment
         )
-        if (draft.base or 0) > gateway.store.stamp().revision:
+        stamp = gateway.store.stamp()
+        if (draft.base or 0) > stamp.revision or (draft.users_base or 0) > stamp.access:
             # It was exported elsewhere, or after the backup that this came from, so it has seen no edit here.
             draft.base = draft.users_base = None
         if prune:

@@ -240,6 +240,12 @@ def test_a_file_exported_from_an_installation_that_is_further_on_undoes_no_edit(
     assert sorted(refused.value.entries) == ["roles.support", "users.u-1"]
 
 
+def test_nor_does_one_that_is_further_on_in_its_users_alone(shop):
+    edit(shop.gateway, "users.u-1", {"permissions": ["first.view"]})
+    with pytest.raises(Conflict, match="u-1 was changed"):
+        shop.apply(revision=shop.gateway.snapshot().revision, users_revision=50, users={"u-1": {}})
+
+
 def test_of_simultaneous_edits_of_one_user_as_shown_only_one_lands(shop):
     def attempt(number):
         entries = {"users.u-1": {"permissions": [f"p{number}"]}}

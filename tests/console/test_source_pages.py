@@ -375,3 +375,29 @@ def test_an_oauth_client_signs_in_and_keeps_its_secret_through_an_edit(gateway, 
     assert upstream.received[-1].headers["Authorization"] == "Bearer fresh-token"
     Page(admin, "/sources/shop/connection").press(REVIEW, scope="read").press("Save")
     assert gateway.live().lines["shop"].config.oauth_client.plain() == client | {"scope": "read"}
+
+
+@pytest.mark.parametrize("reviewed", [False, True])
+def test_a_typed_credential_does_not_follow_a_source_that_someone_else_has_moved(
+    remote, admin, signed_in, reviewed
+):
+    typed = {"headers-0-key": "X-Key", "headers-0-secret": "for-the-first-origin"}
+    form = Page(admin, "/sources/shop/connection")
+    review = form.press(REVIEW, **typed) if reviewed else None
+    other = remote.upstream.url.replace("127.0.0.1", "localhost")
+    moving = Page(signed_in("second", "admin"), "/sources/shop/connection")
+    moving.press(REVIEW, location=f"{other}/api.json", base_url=other).press("Save")
+
+    page = review.press("Save") if reviewed else form.press(REVIEW, **typed)
+    told = {each.headers["Host"] for each in remote.upstream.received if "X-Key" in each.headers}
+    assert not [host for host in told if "localhost" in host]
+    assert "Someone else has moved shop" in page.text
+    assert remote.gateway.live().lines["shop"].config.headers == {}
+
+
+def test_any_other_edit_is_merged_with_such_a_move(remote, admin):
+    form = Page(admin, "/sources/shop/settings")
+    remote.set_source(base_url=f"{remote.upstream.url}/v2", headers={"X-Key": "their-value"})
+    form.press(REVIEW, timeout="3").press("Save")
+    config = remote.gateway.live().lines["shop"].config
+    assert (config.timeout, config.base_url[-3:], config.headers) == (3, "/v2", {"X-Key": "their-value"})

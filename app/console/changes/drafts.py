@@ -14,9 +14,10 @@ from ...front import current_gateway
 from ...gateway.changes.conflicts import Conflict
 from ...gateway.changes.draft import Draft, Via
 from ...policy.document import Policy, PolicyFile
-from ...policy.entries import Change, as_document, compare, entries_of, plain
+from ...policy.entries import Change, as_document, compare, entries_of, plain, split
 from ...policy.problems import validated
 from ...policy.snapshot import Snapshot
+from ...policy.sources import CREDENTIALS, HttpConfig
 from ...store.models.policy import Revision
 from ...store.revisions import get_revision, revisions_after
 from ..access import current_staff
@@ -92,10 +93,26 @@ def rebase(draft: Draft, conflict: Conflict) -> Overtaken:
     mine = entries_of(validated(PolicyFile, as_document(draft.entries)))
     sides = (entries_of(base), mine, entries_of(now.policy))
     for entry in contested & draft.entries.keys():
+        if _credentials_would_follow(*(side.get(entry) for side in sides)):
+            message = f"Someone else has moved {split(entry)[1]} since you typed credentials for it."
+            raise ToolboothError(
+                f"{message} Nothing was saved, so check its address and type them again.", "conflict"
+            )
         absent: Any = {} if entry.startswith("tools.") else None  # A tool is there with or without an entry.
         draft.entries[entry] = _merged(*(plain(side.get(entry, absent)) for side in sides))
     draft.base = now.revision
     return Overtaken(newer, [change for change in compare(base, now.policy) if change.entry in contested])
+
+
+def _credentials_would_follow(base: object, mine: object, theirs: object) -> bool:
+    """To an upstream that their author never saw. Merely reviewing the merged draft would send them."""
+    if not (isinstance(base, HttpConfig) and isinstance(mine, HttpConfig) and isinstance(theirs, HttpConfig)):
+        return False
+    is_typed = any(
+        (value := getattr(mine, field)) and value not in (getattr(base, field), getattr(theirs, field))
+        for field in CREDENTIALS
+    )
+    return is_typed and base.upstream == mine.upstream != theirs.upstream
 
 
 def _merged(base: Any, mine: Any, theirs: Any) -> Any:

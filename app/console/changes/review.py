@@ -110,7 +110,11 @@ def _overtaken(parcel: Parcel, conflict: Conflict) -> Response:
     """The review shows the other change, with the draft moved on top of it."""
     if parcel.draft.accept:  # Moved, it would accept descriptions that its author has not read.
         return refused(_SOURCE_CHANGED, parcel.back)
-    return _again(parcel, conflict.status, overtaken=rebase(parcel.draft, conflict))
+    try:
+        overtaken = rebase(parcel.draft, conflict)
+    except ToolboothError as error:
+        return refused(error.message, parcel.back)
+    return _again(parcel, conflict.status, overtaken=overtaken)
 
 
 def _again(parcel: Parcel, status: int, **shown: Any) -> Response:

@@ -165,5 +165,7 @@ def test_keys_are_paged_with_the_working_ones_first_and_found_by_their_user(shop
     assert shown("/agents/bot") == prefixes[4:54]
     assert shown("/agents/bot?page=2") == [*prefixes[:4], prefixes[-1]]
     assert shown("/tools/shop.orders.get/try") == prefixes[44:54]
+    removal = text_of(admin.submit("/agents/bot/remove"))
+    assert "55 keys would be revoked" in removal and sum(prefix in removal for prefix in prefixes) == 50
     assert stand_in(gateway, gateway.snapshot(), "bot", None, "u-0", None).key == prefixes[0]
     assert stand_in(gateway, gateway.snapshot(), "bot", None, None, None).key == prefixes[53]

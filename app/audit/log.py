@@ -21,7 +21,7 @@ from .summaries import fold
 
 logger = logging.getLogger(__name__)
 _MOST_PER_UPKEEP = 20_000
-_FOLDED_AT_ONCE = 2_000
+_FOLDED_AT_ONCE = 10_000  # Most of the cost is for each tool in a batch, not for each entry.
 _ENOUGH = 32
 _LOST = Entry(kind=Kind.CHANGE, outcome=Outcome.ERROR, reason="log_unwritable")
 

@@ -55,7 +55,9 @@ def index() -> Response:
     require_staff(StaffRole.APPROVER)
     given = query("state", "cursor", "limit")
     state, cursor, limit = given.get("state", ""), given.get("cursor", ""), page_size(500)
-    found = current_gateway().confirmations.find(limit=limit + 1, state=state, cursor=cursor)
+    found = current_gateway().confirmations.find(
+        limit=limit + 1, state=state, cursor=cursor, with_content=True
+    )
     rows, following = with_cursor(found, limit, "id")
     return json_response({"confirmations": [_for_staff(row) for row in rows], "next_cursor": following})
 

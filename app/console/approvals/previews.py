@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+from flask import g
+
 from ...errors import ToolboothError
 from ...front import current_gateway
 from ...gateway import hindsight
@@ -21,7 +23,7 @@ class Shown:
 
     def __init__(self, row: Row, *, in_log: bool = False) -> None:
         self._row, self._gateway = row, current_gateway()
-        snapshot = self._gateway.snapshot()
+        snapshot = g.shown_under = g.get("shown_under") or self._gateway.snapshot()  # Once for a whole list.
         tool = snapshot.tools.get(row.tool)
         self._schema = tool.definition.schema if tool else None
         self._audited = in_log or current_staff().role == StaffRole.AUDITOR

@@ -8,8 +8,8 @@ from datetime import timedelta
 from enum import StrEnum
 
 import msgspec
-from sqlalchemy import ColumnElement, and_, func, or_, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, and_, func, inspect, or_, select, update
+from sqlalchemy.orm import Session, undefer
 
 from ... import clock
 from ...audit.entry import Entry, Kind, Outcome
@@ -96,7 +96,12 @@ class Confirmations:
         raise not_found()
 
     def find(
-        self, *conditions: ColumnElement[bool], limit: int = 50, state: str = "", cursor: str = ""
+        self,
+        *conditions: ColumnElement[bool],
+        limit: int = 50,
+        state: str = "",
+        cursor: str = "",
+        with_content: bool = False,
     ) -> list[Row]:
         """Newest first, and older than the confirmation whose id is `cursor`."""
         query = select(Row).where(*conditions).order_by(Row.created_at.desc()).limit(limit)
@@ -106,6 +111,8 @@ class Confirmations:
             query = query.where(Row.state == state)
         if cursor:
             query = query.where(Row.created_at < self.get(cursor).created_at)
+        if with_content:
+            query = query.options(undefer(Row.content))
         self.sweep()
         with self._store.read() as session:
             return list(session.scalars(query))
@@ -119,8 +126,11 @@ class Confirmations:
         return self._store.vault.unseal(row.summary).decode()
 
     def content(self, row: Row) -> Content:
-        with self._store.read() as session:
-            sealed = session.scalars(select(Row.content).where(Row.id == row.id)).one()
+        if "content" in inspect(row).unloaded:
+            with self._store.read() as session:
+                sealed = session.scalars(select(Row.content).where(Row.id == row.id)).one()
+        else:
+            sealed = row.content
         return msgspec.json.decode(self._store.vault.unseal(sealed), type=Content)
 
     def wait(self, row: Row, states: Collection[str], seconds: float) -> Row:

@@ -12,7 +12,7 @@ from ..audit.entry import Entry, Kind, Outcome
 from ..errors import ToolboothError
 from ..identity.keys import fault_of, find_key, is_working, keys_where
 from ..identity.tokens import digest_of
-from ..identity.users import existing_user, find_user
+from ..identity.users import existing_user, find_user, stamp_with_user
 from ..policy.caller import Caller, User
 from ..policy.fields import LONGEST_USER_NAME
 from ..policy.snapshot import Snapshot
@@ -78,20 +78,15 @@ def admit(gateway: Gateway, claim: Claim) -> Visit:
     # These names are logged, and a key is easily pasted into the wrong header.
     claim.user = claim.user and OUR_TOKEN.sub(MASK, claim.user)
     claim.account = claim.account and OUR_TOKEN.sub(MASK, claim.account)
-    stamp = gateway.store.stamp()
+    # A key that delegates may act for more users than any cache holds, so its user is read with the stamp.
+    stamp, named = stamp_with_user(gateway.store, claim.user)
     live, directory = gateway.live(stamp), gateway.directory(stamp)
     if claim.staff:
         caller = stand_in(gateway, live.snapshot, claim.agent or "", claim.key, claim.user, claim.account)
     elif claim.token.count(".") == 2 and gateway.issuer:
         caller = _token_caller(gateway, live.snapshot, directory, claim)
     else:
-        key = directory.key(digest_of(claim.token)) if claim.token else None
-        if key is None or fault_of(key) or key.agent not in live.snapshot.policy.agents:
-            _turn_away(gateway, (key and fault_of(key)) or "unauthenticated", key)
-        user = _acting_user(
-            gateway, live.snapshot, directory, claim, key.agent, key.user, delegates=key.delegates
-        )
-        caller = caller_for(live.snapshot, key.agent, key, user, claim.account)
+        caller = _key_caller(gateway, live.snapshot, directory, claim, named)
     return Visit(gateway, claim, stamp, live, caller)
 
 
@@ -126,6 +121,18 @@ def stand_in(
     return caller_for(snapshot, agent, key, existing_user(gateway.store, name) if name else None, account)
 
 
+def _key_caller(
+    gateway: Gateway, snapshot: Snapshot, directory: Directory, claim: Claim, named: User | None
+) -> Caller:
+    key = directory.key(digest_of(claim.token)) if claim.token else None
+    if key is None or fault_of(key) or key.agent not in snapshot.policy.agents:
+        _turn_away(gateway, (key and fault_of(key)) or "unauthenticated", key)
+    if key.delegates and not named:
+        _forbid(gateway, snapshot, claim, key.agent, "This key must name a known user in X-On-Behalf-Of.")
+    user = named if key.delegates else _own_user(gateway, snapshot, directory, claim, key.agent, key.user)
+    return caller_for(snapshot, key.agent, key, user, claim.account)
+
+
 def _token_caller(gateway: Gateway, snapshot: Snapshot, directory: Directory, claim: Claim) -> Caller:
     assert gateway.issuer
     try:
@@ -136,34 +143,28 @@ def _token_caller(gateway: Gateway, snapshot: Snapshot, directory: Directory, cl
         _turn_away(gateway, "token_invalid", message=error.message)
     if token.agent not in snapshot.policy.agents:
         _turn_away(gateway, "token_invalid", message="The token names no agent that is known here.")
-    user = _acting_user(gateway, snapshot, directory, claim, token.agent, token.user, delegates=False)
+    user = _own_user(gateway, snapshot, directory, claim, token.agent, token.user)
     role = snapshot.policy.agents[token.agent].role
     return Caller(role, token.agent, user, scopes=token.scopes, account=claim.account)
 
 
-def _acting_user(
-    gateway: Gateway,
-    snapshot: Snapshot,
-    directory: Directory,
-    claim: Claim,
-    agent: str,
-    bound: str | None,
-    *,
-    delegates: bool,
+def _own_user(
+    gateway: Gateway, snapshot: Snapshot, directory: Directory, claim: Claim, agent: str, name: str | None
 ) -> User | None:
-    name = claim.user if delegates else bound
+    """The user, if any, for whom a key was made or a token issued."""
     if claim.user is not None and claim.user != name:
-        message = "This key may not name a user in X-On-Behalf-Of."
-    elif name is None and not delegates:
+        _forbid(gateway, snapshot, claim, agent, "This key may not name a user in X-On-Behalf-Of.", name)
+    if name is None:
         return None
-    elif name and len(name) <= LONGEST_USER_NAME and (user := directory.user(name)):
-        return user
-    elif delegates:
-        message = "This key must name a known user in X-On-Behalf-Of."
-    else:
-        message = "The user is not known here."
+    user = directory.user(name) if len(name) <= LONGEST_USER_NAME else None
+    return user or _forbid(gateway, snapshot, claim, agent, "The user is not known here.", name)
+
+
+def _forbid(
+    gateway: Gateway, snapshot: Snapshot, claim: Claim, agent: str, message: str, user: str | None = None
+) -> NoReturn:
     entry = Entry(
-        kind=Kind.CALL, outcome=Outcome.REFUSED, reason="forbidden", agent=agent, user=claim.user or name
+        kind=Kind.CALL, outcome=Outcome.REFUSED, reason="forbidden", agent=agent, user=claim.user or user
     )
     entry.detail = {"via": claim.via, "message": message}
     gateway.limiter.take(snapshot, agent)

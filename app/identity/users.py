@@ -15,24 +15,30 @@ from ..policy.document import Policy, UserConfig
 from ..policy.entries import Change
 from ..store.models.access import Key, UserCredential, UserRow
 from ..store.sql import batches
-from ..store.store import Store
+from ..store.store import Stamp, Store
 from .access import announce_change
 from .keys import revoke_where
 
 _MOST_LOOKED_UP = 10_000  # Beyond it, reading all is quicker.
 _FIND = (
-    "SELECT CAST(permissions AS TEXT), superuser, source FROM users "
-    'LEFT JOIN user_credentials ON "user" = name WHERE name = ?'
+    "SELECT revision, access, pepper, CAST(permissions AS TEXT), superuser, source FROM state "
+    'LEFT JOIN users ON name = ? LEFT JOIN user_credentials ON "user" = name'
 )
 
 
+def stamp_with_user(store: Store, name: str | None) -> tuple[Stamp, User | None]:
+    if not name or not name.isprintable():
+        return store.stamp(), None
+    stamp, rows = store.stamped(_FIND, name)
+    *_, permissions, superuser, _ = rows[0]
+    if permissions is None:
+        return stamp, None
+    credentials = frozenset(row[-1] for row in rows if row[-1])
+    return stamp, User(name, tuple(jsontext.loads(permissions)), bool(superuser), credentials)
+
+
 def find_user(store: Store, name: str) -> User | None:
-    if not name.isprintable() or not (rows := store.database.peek(_FIND, name)):
-        return None
-    permissions, superuser, _ = rows[0]
-    return User(
-        name, tuple(jsontext.loads(permissions)), bool(superuser), frozenset(row[2] for row in rows if row[2])
-    )
+    return stamp_with_user(store, name)[1]
 
 
 def existing_user(store: Store, name: str) -> User:

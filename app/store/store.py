@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -57,9 +57,14 @@ class Store:
             yield session
 
     def stamp(self) -> Stamp:
-        revision, access, sealed_pepper = self.database.peek("SELECT revision, access, pepper FROM state")[0]
+        return self.stamped("SELECT revision, access, pepper FROM state")[0]
+
+    def stamped(self, sql: str, *values: str) -> tuple[Stamp, list[Any]]:
+        """The stamp and the rows of a query that joins something to it, which saves a call a second read."""
+        rows = self.database.peek(sql, *values)
+        revision, access, sealed_pepper = rows[0][:3]
         self._check_key(sealed_pepper)
-        return Stamp(revision, access)
+        return Stamp(revision, access), rows
 
     def _check_key(self, sealed_pepper: bytes) -> None:
         if sealed_pepper != self._sealed_pepper:
